@@ -1,0 +1,19 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real data sets, which state no licence and so are not in the repository."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the real data sets are not beside this checkout, in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture
+def fontanesi(real_data):
+    return pd.read_csv(real_data / "fontanesi2019.csv")

@@ -1,0 +1,1 @@
+"""From formulas and priors to each participant's coefficients."""
