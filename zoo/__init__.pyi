@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from .data.reading import read as read
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import DataError as DataError
 from .errors import DataWarning as DataWarning

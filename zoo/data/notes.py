@@ -1,0 +1,42 @@
+"""The record of what reading did to a table."""
+
+import logging
+from collections.abc import Iterable
+
+from zoo.errors import warn
+
+_log = logging.getLogger("zoo")
+
+
+class Notes:
+    """Sentences that travel with the table. A second reading repeats none of them."""
+
+    def __init__(self, earlier: Iterable[str] = ()) -> None:
+        self.sentences = list(earlier)
+
+    def add(self, sentence: str) -> bool:
+        """Record something that the user asked for, or that cannot matter. Says if it is new."""
+        new = sentence not in self.sentences
+        if new:
+            self.sentences.append(sentence)
+        return new
+
+    def show(self, sentence: str) -> None:
+        """Record a decision of ours, and show it."""
+        if self.add(sentence):
+            # The lowest level that Python shows without any logging set up.
+            _log.warning(sentence)
+
+    def doubt(self, sentence: str) -> None:
+        """Record something suspect that we left alone, and warn once."""
+        if self.add(sentence):
+            warn(sentence)
+
+    def changed(self, sentence: str) -> None:
+        """Record that we changed values unasked, and warn every time that happens."""
+        self.add(sentence)
+        warn(sentence)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
