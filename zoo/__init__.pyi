@@ -4,3 +4,6 @@ from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import DataError as DataError
 from .errors import DataWarning as DataWarning
 from .inference.verdict import diagnose as diagnose
+from .storage import FitFileError as FitFileError
+from .storage import load as load
+from .storage import save as save

@@ -1,7 +1,7 @@
 """How a fit describes itself: its model, options, notes and table, all as plain data."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -85,6 +85,8 @@ def _encode(column: pd.Series) -> xr.Variable:
         return xr.Variable("row", column.to_numpy(copy=True))
     if column.dtype.kind in "iuf":
         return xr.Variable("row", column.to_numpy(float if column.hasnans else None, copy=True))
+    if column.dtype == object:  # Cells such as lists cannot be factorized.
+        column = column.map(lambda x: x if isinstance(x, Hashable) else str(x))
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     codes, levels = (column.cat.codes, column.cat.categories) if categorical else column.factorize()
     # Distinct objects, such as dates, can share one text.

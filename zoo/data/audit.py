@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data import names
-from zoo.data.misses import numbers
+from zoo.data.misses import marked_999, numbers
 from zoo.data.notes import Notes, count
 from zoo.errors import DataError, refuse_rows
 
@@ -42,7 +42,9 @@ def _lookalikes(labels: Iterable[object]) -> str | None:
     for label in labels:
         other = seen.setdefault(_bare(label), label)
         if other != label:
-            return f"{other!r} and {label!r}"
+            # Two ways to encode one accent look the same unless they are spelled out.
+            twins = len({unicodedata.normalize("NFC", repr(text)) for text in (other, label)}) == 1
+            return f"{other!a} and {label!a}" if twins else f"{other!r} and {label!r}"
     return None
 
 
@@ -95,10 +97,8 @@ def _refuse_duplicates(table: pd.DataFrame) -> None:
 def _refuse_marked_outcomes(table: pd.DataFrame) -> None:
     """One 999 among outcomes of 0 and 1 would set the scale of them all."""
     for name in ("outcome", "outcome_unchosen"):
-        if name not in table:
-            continue
-        size = np.abs(numbers(table[name]))
-        if (marked := size == 999).any() and (size[~marked & ~np.isnan(size)] <= 100).all():
+        if name in table:
+            marked = marked_999(numbers(table[name]), largest_other=100)
             problem = "has what looks like a mark for a missing value"
             remedy = "Leave those cells empty; for a file, pass missing=[...] to zoo.read."
             refuse_rows(table, marked, name, problem, remedy)

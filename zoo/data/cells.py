@@ -12,101 +12,117 @@ from zoo.errors import refuse_rows
 # What R, MATLAB, JavaScript, Python, SPSS and Excel write for a missing value, in lower case.
 MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "undefined", ".")
 
-_NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?"
+_NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?"
 _MAYBE_THOUSANDS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_DRESSED_NUMBER = r"[-+($€£]*[0-9]{1,3}([ \x{a0}\x{202f}'.,]?[0-9]{3})*([.,][0-9]+)?[-)%$€£ ]*"
 # As numbers, 007 would lose its zeros and a very long id its last digits.
-_CODE = r"(\+.*|-?0[0-9]+|-?[0-9]{16,})"
-_WHOLE = r"[-+]?[0-9]{1,15}"
+_CODE = r"-?0[0-9]+|[-+]?[0-9]{16,}"
+_PLAIN = "Write plain numbers, without units or thousands separators, or leave the cell empty."
+
+
+class _Column:
+    """A column's distinct texts. Judging each of them once is what makes long files quick."""
+
+    def __init__(self, table: pd.DataFrame, name: str, missing: Collection[str]) -> None:
+        self.table, self.name = table, name
+        self.codes, distinct = table[name].fillna("").factorize()
+        self.written = pd.Series(distinct, dtype="str")
+        texts = self.written.str.strip()
+        self.texts = texts.mask(texts.isin(["", *missing]))
+        present = self.texts.dropna().str.lower().str.replace("\N{MINUS SIGN}", "-")
+        words = () if name in names.IDENTIFIERS else MISSING_WORDS
+        self.present = present[~present.isin(words)]
+        self.numeric = self.present.str.fullmatch(_NUMBER)
+
+    def marked(self, mark: str) -> pd.Series:
+        return self.present[self.present.str.contains(mark, regex=False)]
+
+    def expand(self, values: pd.Series) -> pd.Series:
+        """A value for each of the present texts -> a value for each row."""
+        if len(values) < len(self.texts) and values.dtype.kind in "bi":
+            values = values.astype(float)
+        every = values.reindex(self.texts.index)
+        return pd.Series(every.array.take(self.codes), index=self.table.index, copy=False)
+
+    def refuse(self, texts: pd.Series, problem: str, remedy: str) -> None:
+        if len(texts):
+            refuse_rows(self.table, np.isin(self.codes, texts.index), self.name, problem, remedy)
 
 
 def interpret(
     table: pd.DataFrame, decimal: str | None, missing: Collection[str], notes: Notes
 ) -> pd.DataFrame:
     """Give each column of text its type. The columns already have our names."""
-    columns = {name: _interpret(table, name, decimal, missing, notes) for name in table}
-    typed = pd.DataFrame(columns, copy=False)
-    _blank_missing_words(typed, notes)
-    return typed
+    columns = [_Column(table, name, missing) for name in table]
+    decimal = decimal or _find_decimal(columns)
+    values = {column.name: _values(column, decimal, notes) for column in columns}
+    # A choice must still equal its option.
+    options = [name for name in ("choice", *names.option_columns(table)) if name in table]
+    if any(values[name] is None for name in options):
+        values |= dict.fromkeys(options)
+    typed = {}
+    for column in columns:
+        own = values[column.name]
+        if own is None and (column.texts.notna() & (column.texts != column.written)).any():
+            notes.changed(f"Removed the spaces around labels in column {column.name!r}.")
+        typed[column.name] = column.expand(column.texts if own is None else own)
+    result = pd.DataFrame(typed, copy=False)
+    _blank_missing_words(result, notes)
+    return result
 
 
-def _interpret(
-    table: pd.DataFrame, name: str, decimal: str | None, missing: Collection[str], notes: Notes
-) -> pd.Series:
-    # Each distinct text is judged once, which is what makes long files quick.
-    codes, distinct = table[name].fillna("").factorize()
-    written = pd.Series(distinct, dtype="str")
-    texts = written.str.strip()
-    texts = texts.mask(texts.isin(["", *missing]))
-    values = _as_values(table, name, texts, decimal)
-    if values is None:
-        values = texts
-        if (texts.notna() & (texts != written)).any():
-            notes.changed(f"Removed the spaces around labels in column {name!r}.")
-    return pd.Series(values.array.take(codes), index=table.index, copy=False)
+def _find_decimal(columns: list[_Column]) -> str | None:
+    """The mark in a number that cannot be thousands, such as 0,5. Our own columns speak first."""
+    for column in sorted(columns, key=lambda column: column.name not in names.QUANTITIES):
+        if column.numeric.all() and column.name not in names.IDENTIFIERS:
+            for mark in ".,":
+                if not column.marked(mark).str.fullmatch(_MAYBE_THOUSANDS).all():
+                    return mark
+    return None
 
 
-def _as_values(
-    table: pd.DataFrame, name: str, texts: pd.Series, decimal: str | None
-) -> pd.Series | None:
-    """The texts as numbers or truth values, or None if they are labels."""
-    identifier = name in names.IDENTIFIERS
-    lower = texts.str.lower()
-    present = lower.dropna() if identifier else lower[~lower.isin(MISSING_WORDS)].dropna()
+def _values(column: _Column, decimal: str | None, notes: Notes) -> pd.Series | None:
+    """The present texts as numbers or truth values, or None if they are labels."""
+    name, present = column.name, column.present
+    quantity = name in names.QUANTITIES
     if present.empty:
-        only_words = texts.notna().any() and name not in (*names.QUANTITIES, "choice")
-        return None if only_words else pd.Series(np.nan, texts.index)
-    if not identifier and present.isin(["true", "false"]).all():
-        return (present == "true").astype(_truth_type(present, texts)).reindex(texts.index)
-    present = present.str.replace("\N{MINUS SIGN}", "-")
-    numeric = present.str.fullmatch(_NUMBER)
-    if not numeric.all():
-        if name in names.TIMES:
-            remedy = "Write plain numbers without units, and leave a missed trial's cell empty."
-            _refuse(table, name, texts[present.index[~numeric]], "is not a number", remedy)
+        may_be_words = quantity or name == "choice" or name.startswith("option_")
+        return present.astype(float) if may_be_words or column.texts.isna().all() else None
+    if name in names.IDENTIFIERS:
+        whole = present.str.replace(r"[.,]0$", "", regex=True)
+        return whole.astype("int64") if whole.str.fullmatch(r"0|-?[1-9][0-9]{0,14}").all() else None
+    if present.isin(["true", "false"]).all():
+        return present == "true"
+    if not quantity and present.str.fullmatch(_CODE).any():
         return None
-    if identifier and not present.str.fullmatch(r"-?[0-9]+([.,]0)?").all():
+    odd, problem = present[~column.numeric], "is not a number"
+    if odd.empty and decimal is not None:
+        odd = column.marked("," if decimal == "." else ".")
+        problem = f"does not use the file's decimal mark, {decimal!r}"
+    if len(odd):
+        numberlike = present.str.fullmatch(_DRESSED_NUMBER) | column.numeric
+        if name in names.TIMES or (quantity and numberlike.any()):
+            column.refuse(odd, problem, _PLAIN)
+        if numberlike.mean() > 0.5 and not names.standard(name):
+            notes.doubt(
+                f"Column {name!r} is read as labels, and would be a factor in a formula, because "
+                f"{column.texts[odd.index[0]]!r} {problem}."
+            )
         return None
-    if name not in names.QUANTITIES and present.str.fullmatch(_CODE).any():
-        return None
-    _require_clear_decimal(table, name, present, decimal)
+    if decimal is None:
+        _refuse_maybe_thousands(column)
     numbers = present.str.replace(",", ".").astype("float64[pyarrow]").astype(float)
-    if identifier and numbers.duplicated().any():
-        return None
-    if len(present) == len(texts) and present.str.fullmatch(_WHOLE).all():
-        return numbers.astype("int64")
-    return numbers.reindex(texts.index)
+    return numbers.astype("int64") if present.str.fullmatch(r"[-+]?[0-9]{1,15}").all() else numbers
 
 
-def _truth_type(present: pd.Series, texts: pd.Series) -> type:
-    return bool if len(present) == len(texts) else float
-
-
-def _require_clear_decimal(
-    table: pd.DataFrame, name: str, numbers: pd.Series, decimal: str | None
-) -> None:
-    """Refuse numbers such as 1,245 unless something shows whether that is 1.245 or 1245."""
-    marked = {mark: numbers[numbers.str.contains(mark, regex=False)] for mark in ".,"}
-    plain = "Save the numbers with one decimal mark and no thousands separators."
-    if decimal is not None:
-        other = marked["," if decimal == "." else "."]
-        _refuse(table, name, other, f"does not use the decimal mark {decimal!r}", plain)
-        return
-    if len(marked["."]) and len(marked[","]):
-        _refuse(table, name, min(marked.values(), key=len), "mixes points and commas", plain)
-    for mark, values in marked.items():
-        if values.empty or not values.str.fullmatch(_MAYBE_THOUSANDS).all():
-            continue
-        # Points are decimal points, except where 1.245 stands beside 896.
-        beside_hundreds = numbers.str.fullmatch(r"-?[1-9][0-9]{1,2}") & ~numbers.str.endswith("999")
-        if mark == "," or beside_hundreds.any():
-            remedy = f"If {mark!r} is the decimal mark, pass decimal={mark!r} to zoo.read. "
-            remedy += "Otherwise save the file without thousands separators."
-            _refuse(table, name, values, "could hold decimals or thousands", remedy)
-
-
-def _refuse(table: pd.DataFrame, name: str, texts: pd.Series, problem: str, remedy: str) -> None:
-    if len(texts):
-        refuse_rows(table, table[name].str.strip().isin(texts), name, problem, remedy)
+def _refuse_maybe_thousands(column: _Column) -> None:
+    """Nothing in the file shows whether 1,245 is 1.245 or 1245."""
+    # Points are taken for decimal points, except where 1.245 stands beside 896.
+    hundreds = column.present.str.fullmatch(r"-?[1-9][0-9]{1,2}")
+    for mark in ",." if (hundreds & ~column.present.str.endswith("999")).any() else ",":
+        remedy = f"If {mark!r} is the decimal mark, pass decimal={mark!r} to zoo.read. "
+        remedy += "Otherwise save the file without thousands separators."
+        column.refuse(column.marked(mark), "could hold decimals or thousands", remedy)
 
 
 def _blank_missing_words(table: pd.DataFrame, notes: Notes) -> None:

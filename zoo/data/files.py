@@ -26,6 +26,7 @@ TEXT = (".csv", ".tsv", ".txt", ".dat", ".tab")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 _SAMPLE_ROWS = 100
 _SAMPLE_CHARACTERS = 2_000_000
 # Peak memory while reading, per byte of text.
@@ -154,8 +155,10 @@ def _choose_sheet(
     workbook: python_calamine.CalamineWorkbook, name: str | None, path: Path
 ) -> python_calamine.CalamineSheet:
     if name in workbook.sheet_names:
-        return workbook.get_sheet_by_name(name)
-    sheets = [workbook.get_sheet_by_name(other) for other in workbook.sheet_names]
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+    sheets = [
+        workbook.get_sheet_by_name(other, load_merged_cells=False) for other in workbook.sheet_names
+    ]
     filled = [sheet for sheet in sheets if sheet.height] or sheets[:1]
     if name is not None or len(filled) != 1:
         raise DataError(
@@ -289,13 +292,22 @@ def _tidy(header: list[str], columns: list[pa.Array], path: Path, notes: Notes) 
     table = pa.table(kept, names=titles)
     if n_empty := table.num_rows - (pc.sum(any_filled).as_py() or 0):
         table = table.filter(any_filled)
-        notes.add(f"Skipped {count(n_empty, 'empty row')} in {path.name}.")
+        notes.show(f"Skipped {count(n_empty, 'empty row')} in {path.name}.")
     if not table.num_rows:
         raise DataError(f"{path.name} has a header, but no trials.")
     frame = table.to_pandas()
-    if (frame[titles[-2:]] == titles[-2:]).all(axis=1).any():
+    _refuse_other_rows(frame, path)
+    return frame
+
+
+def _refuse_other_rows(frame: pd.DataFrame, path: Path) -> None:
+    """Rows that have the table's width, but would pass as one more participant's trials."""
+    titles = list(frame.columns[-2:])
+    if (frame[titles] == titles).all(axis=1).any():
         raise DataError(
             f"{path.name} repeats its header among the trials, as when files are pasted together. "
             "Remove the repeats, or put the separate files in a folder and read that."
         )
-    return frame
+    name, text = next((name, text) for name, text in frame.iloc[-1].items() if text.strip())
+    if text.strip(": ").casefold() in _SUMMARIES and (frame[name] == text).sum() == 1:
+        raise DataError(f"The last row of {path.name}, {text!r}, is not a trial. Remove it.")

@@ -30,7 +30,7 @@ def combine(tables: dict[Path, pd.DataFrame]) -> pd.DataFrame:
     return combined
 
 
-def lacking(tables: dict[Path, pd.DataFrame], columns: Collection[str]) -> None:
+def require_columns(tables: dict[Path, pd.DataFrame], columns: Collection[str]) -> None:
     """Refuse a file without a column that matters, or its rows would pass as missed trials."""
     for path, table in tables.items():
         keys = {names.key(name) for name in table} | {FILE}

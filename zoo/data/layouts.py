@@ -7,6 +7,7 @@ import pandas as pd
 
 from zoo.data import names
 from zoo.data.cells import MISSING_WORDS
+from zoo.data.misses import numbers
 from zoo.data.notes import Notes, count
 from zoo.errors import DataError, refuse_rows
 
@@ -17,21 +18,30 @@ def _as_it_is(table: pd.DataFrame, notes: Notes) -> None:
 
 def _unsign_rts(table: pd.DataFrame, notes: Notes) -> None:
     """HDDM can mark the lower boundary by a negative RT."""
-    if "rt" not in table or not (negative := (table["rt"] < 0).fillna(False)).any():
+    if "rt" not in table or not (negative := numbers(table["rt"]) < 0).any():
         return
     timed = table["rt"].notna()
     if "choice" not in table:
-        table["choice"] = (~negative).astype(float).where(timed)
+        table["choice"] = pd.Series(~negative, table.index, float).where(timed)
     remedy = "If it marks a missed trial, name it, as in zoo.read(..., missed_rt=[-1])."
     if (negative != (table["choice"].isin([0]) & timed)).any():
         problem = "is negative, but not on exactly the trials with response 0"
         refuse_rows(table, negative, "rt", problem, remedy)
     if negative.sum() > 1 and table["rt"][negative].nunique() == 1:
         refuse_rows(table, negative, "rt", "has the same negative value throughout", remedy)
-    table["rt"] = table["rt"].abs()
+    table["rt"] = abs(numbers(table["rt"]))
     notes.changed(
         f"Read {count(negative.sum(), 'negative RT')} as responses at the lower boundary."
     )
+
+
+def _refuse_choice_zero(table: pd.DataFrame, notes: Notes) -> None:
+    """hBayesDM counts options from 1, so a 0 beside 1 and 2 would become a third option."""
+    if "choice" in table and table["choice"].isin([2]).any():
+        remedy = "If 0 marks a missed trial, leave those cells empty. If it is an option, rename "
+        remedy += "'subjID' to 'participant'."
+        zero = table["choice"].isin([0])
+        refuse_rows(table, zero, "choice", "is 0, but hBayesDM counts from 1", remedy)
 
 
 def _sort_outcomes(table: pd.DataFrame, notes: Notes) -> None:
@@ -96,6 +106,7 @@ HBAYESDM = Layout(
     "hBayesDM",
     markers=(("subjID",),),
     columns={"participant": "subjID", "context": "cond", "outcome": "feedback"},
+    convert=_refuse_choice_zero,
 )
 RLSSM = Layout(
     "rlssm",
@@ -111,13 +122,14 @@ RLSSM = Layout(
 LAYOUTS = (RLSSM, HDDM, HSSM, HBAYESDM)
 
 
-def recognise(columns: list[str]) -> Layout | None:
+def recognise(columns: list[str], requested: Mapping[str, str]) -> Layout | None:
     keys = {names.key(name) for name in columns}
     if {"participant", "choice"} <= keys:
         return None
     for layout in LAYOUTS:
         if any(keys.issuperset(map(names.key, marker)) for marker in layout.markers):
-            return layout
+            # Whoever names the choice has no use for the one that we would derive.
+            return None if layout is RLSSM and "choice" in requested else layout
     return None
 
 

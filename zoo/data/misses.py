@@ -11,7 +11,7 @@ from zoo.errors import DataError, refuse_rows
 
 # A typical RT is far below this in seconds, and far above it in milliseconds.
 _UNIT_DIVIDE = 30
-_RESPONSE = ("choice", "rt", "outcome", "outcome_unchosen", "hit")
+_RESPONSE = ("choice", "rt", "outcome", "outcome_unchosen", "hit", "accuracy")
 
 
 def numbers(column: pd.Series) -> np.ndarray:
@@ -27,31 +27,48 @@ def _typical(times: np.ndarray) -> float:
 
 
 def blank_marked_rts(
-    table: pd.DataFrame, marks: Collection[float] | None, milliseconds: bool, notes: Notes
+    table: pd.DataFrame, marks: Collection[float], milliseconds: bool, notes: Notes
 ) -> None:
-    """Make a missed trial of each row whose RT is one of `marks`, or by default 0, 999 or -999."""
+    """Make a missed trial of each row whose RT is 0, -999, 999 seconds, or one of `marks`."""
     if "rt" not in table:
+        if marks:
+            raise DataError("missed_rt= was given, but there is no 'rt'. Name it in columns=.")
         return
     rt = numbers(table["rt"])
-    missed = np.isin(rt, [0, 999, -999] if marks is None else list(marks))
-    if not missed.any():
-        return
-    if marks is None and (milliseconds or _typical(rt) > _UNIT_DIVIDE):
+    missed = np.isin(rt, [0, 999, -999, *marks])
+    if 999 not in marks and (rt == 999).any() and (milliseconds or _typical(rt) > _UNIT_DIVIDE):
         missed &= rt != 999
         _doubt_999(rt, notes)
+    if not missed.any():
+        return
     if missed.all():
         raise DataError(
             "Every value of 'rt' is a mark for a missed trial. If RTs were not recorded, "
             "remove the column."
         )
-    if missed.any():
+    blank(table, missed)
+    found = np.unique(rt[missed])
+    report = notes.add if set(found) <= set(marks) else notes.changed
+    report(
+        f"Treated {count(missed.sum(), 'trial')} with an RT of "
+        f"{' or '.join(f'{mark:g}' for mark in found)} as missed, with no choice, RT or outcome."
+    )
+
+
+def blank_marked_choices(table: pd.DataFrame, notes: Notes) -> None:
+    """A choice of 999 or -999 among small codes is a missed trial, not one more option."""
+    if "choice" not in table or table["choice"].dtype.kind not in "if":
+        return
+    missed = marked_999(numbers(table["choice"]), largest_other=10)
+    if missed.any() and not names.option_columns(table):
         blank(table, missed)
-        found = " or ".join(f"{mark:g}" for mark in np.unique(rt[missed]))
-        report = notes.changed if marks is None else notes.add
-        report(
-            f"Treated {count(missed.sum(), 'trial')} with an RT of {found} as missed, "
-            "with no choice, RT or outcome."
-        )
+        notes.changed(f"Treated {count(missed.sum(), 'trial')} with a choice of ±999 as missed.")
+
+
+def marked_999(values: np.ndarray, largest_other: float) -> np.ndarray:
+    """Where the values are 999 or -999, provided that all the others are small."""
+    marked = np.abs(values) == 999
+    return marked & ~(np.abs(values[~marked]) > largest_other).any() if marked.any() else marked
 
 
 def _doubt_999(rt: np.ndarray, notes: Notes) -> None:
@@ -73,8 +90,8 @@ def blank_untimed_errors(table: pd.DataFrame, notes: Notes) -> None:
 
 
 def blank(table: pd.DataFrame, missed: np.ndarray) -> None:
-    for name in _RESPONSE:
-        if name in table:
+    for name in table.columns:
+        if name.casefold() in _RESPONSE:
             column = table[name]
             table[name] = (column.astype(float) if column.dtype == bool else column).mask(missed)
 

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterable
 
+import numpy as np
+
 from zoo.errors import warn
 
 _log = logging.getLogger("zoo")
@@ -38,5 +40,5 @@ class Notes:
         warn(sentence)
 
 
-def count(number: int, noun: str) -> str:
+def count(number: int | np.integer, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -48,7 +48,7 @@ def read(
     upper
         Which of two choices is the upper boundary. It becomes 1, and the other 0.
     missed_rt
-        The RTs that mark a missed trial, in the data's unit. By default 0, -999 and 999 seconds.
+        RTs that mark a missed trial, in the data's unit, besides 0, -999 and 999 seconds.
     keep
         The rows that are trials: `{column: value or values}`, or a column that only they fill.
     missing
@@ -75,38 +75,42 @@ def read(
 
     if keep is not None:
         table = _select(table, keep, is_text, notes)
-    layout = layouts.recognise(list(table))
     requested = names.requested(pending, list(table))
+    layout = layouts.recognise(list(table), requested)
     mapping = _map_columns(table, layout, requested, notes)
     file_names = table[folders.FILE] if parts else None
     if parts:
-        folders.lacking(parts, [*mapping.values(), *(n for n in table if n in names.STANDARD)])
+        folders.require_columns(parts, [*mapping.values(), *filter(names.standard, table)])
     table = names.rename(table, mapping, notes)
     if is_text:
         table = cells.interpret(table, decimal, [str(text) for text in _as_list(missing)], notes)
     if parts:
         folders.name_participants(table, file_names, notes)
 
-    marks = None if missed_rt is None else _as_list(missed_rt)
-    if marks is not None and "rt" not in table:
-        raise DataError("missed_rt= was given, but there is no 'rt' column. Name it in columns=.")
-    if layout is layouts.RLSSM:
-        layout.convert(table, notes)
-    misses.blank_marked_rts(table, marks, rt_unit == "ms", notes)
-    if layout is not None and layout is not layouts.RLSSM:
-        layout.convert(table, notes)
+    misses.blank_marked_rts(table, _as_list(missed_rt), rt_unit == "ms", notes)
+    misses.blank_marked_choices(table, notes)
     if "rt" in table and mapping.get("choice", "").endswith(".corr"):
         misses.blank_untimed_errors(table, notes)
+    if layout is not None:
+        layout.convert(table, notes)
     if rt_unit == "ms":
         misses.to_seconds(table, applied.get("rt_unit") == "ms", notes)
         applied["rt_unit"] = "ms"
+
+    if "choice" in mapping:
+        applied.pop("upper", None)
     if upper is None:
         if layout is not None and "choice" not in requested:
             layouts.settle_boundaries(table, layout, notes)
-    elif applied.get("upper") != str(upper) or "choice" in mapping:
+    elif "upper" not in applied:
         layouts.code_upper(table, upper)
         notes.add(f"Recoded the choice {upper!r} as 1, the upper boundary, and the other as 0.")
         applied["upper"] = str(upper)
+    elif applied["upper"] != str(upper):
+        raise DataError(
+            f"These choices were already recoded with upper={applied['upper']}. "
+            "Read the original data again."
+        )
     if keep is None and "choice" in mapping:
         layouts.doubt_other_screens(table, notes)
     audit(table, notes)
@@ -198,7 +202,8 @@ def _select(
         raise DataError(f"No row matches keep={keep!r}.")
     if not kept.all():
         notes.add(f"Kept {kept.sum():,} of {count(len(table), 'row')}, by keep={keep!r}.")
-    return table[kept.to_numpy()]
+    selected = table[kept.to_numpy()]
+    return selected.reset_index(drop=True) if is_text else selected
 
 
 def _map_columns(

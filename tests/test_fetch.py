@@ -1,0 +1,115 @@
+import shutil
+import socket
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pandas as pd
+import pytest
+
+import zoo
+from zoo.datasets.fetching import catalogue
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def serve(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=folder)) as server:
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+            thread.join()
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch, tmp_path):
+    """Unless a test names a mirror, it meets a closed port, and never the real host."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ZOO_DATA_MIRROR", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("ZOO_DATA_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield
+
+
+@pytest.fixture
+def mirror(real_data):
+    with serve(real_data / "upstream") as address:
+        yield address
+
+
+def place(name):
+    entry = catalogue()[name]
+    (file,) = entry["sha256"]
+    return f"{entry['repository']}/{entry['commit']}/{entry['folder']}/{file}"
+
+
+def test_fontanesi_equals_the_reference_table(mirror, fontanesi):
+    data = zoo.datasets.fetch("fontanesi2019", mirror=mirror)
+    pd.testing.assert_frame_equal(data, fontanesi, check_exact=True)
+    assert "Fontanesi" in data.attrs["citation"]
+    assert data.attrs["licence"] == "none stated"
+
+
+@pytest.mark.parametrize("name", ["rlssm", "hddm_rl", "cavanagh2011"])
+def test_a_fetched_table_is_the_file_as_read(name, mirror, real_data):
+    data = zoo.datasets.fetch(name, mirror=mirror)
+    pd.testing.assert_frame_equal(data, zoo.read(real_data / "upstream" / place(name)))
+    counts = f"{data['participant'].nunique()} people, {len(data):,} trials"
+    assert counts in catalogue()[name]["description"]
+    assert data.attrs["citation"] in data.attrs["notes"][-1]
+
+
+def test_the_cache_works_offline_and_is_repaired(mirror, tmp_path):
+    first = zoo.datasets.fetch("hddm_rl", mirror=mirror)
+    pd.testing.assert_frame_equal(zoo.datasets.fetch("hddm_rl"), first)
+    cached = tmp_path / "cache" / place("hddm_rl")
+    cached.write_bytes(cached.read_bytes()[:5000])
+    with pytest.raises(ConnectionError):
+        zoo.datasets.fetch("hddm_rl")
+    pd.testing.assert_frame_equal(zoo.datasets.fetch("hddm_rl", mirror=mirror), first)
+
+
+def test_files_copied_into_a_cache_need_no_network(real_data, tmp_path):
+    copy = tmp_path / "elsewhere" / place("rlssm")
+    copy.parent.mkdir(parents=True)
+    shutil.copyfile(real_data / "upstream" / place("rlssm"), copy)
+    assert len(zoo.datasets.fetch("rlssm", cache=tmp_path / "elsewhere")) == 6464
+
+
+def test_offline_it_says_what_to_do(tmp_path):
+    with pytest.raises(ConnectionError, match=r"no connection.*offline.*copy its cache") as caught:
+        zoo.datasets.fetch("fontanesi2019")
+    assert str(tmp_path / "cache") in str(caught.value)
+
+
+def test_a_wrong_or_absent_file_is_refused_and_not_kept(tmp_path):
+    wrong = tmp_path / "served" / place("rlssm")
+    wrong.parent.mkdir(parents=True)
+    wrong.write_text("<html>Please log in</html>")
+    with serve(tmp_path / "served") as address:
+        with pytest.raises(ConnectionError, match="checksum"):
+            zoo.datasets.fetch("rlssm", mirror=address)
+        with pytest.raises(ConnectionError, match="404"):
+            zoo.datasets.fetch("hddm_rl", mirror=address)
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(ValueError, match="fontanesi2019, rlssm, hddm_rl, cavanagh2011"):
+        zoo.datasets.fetch("fontanesi")
+
+
+def test_every_data_set_is_pinned_and_credited():
+    for entry in catalogue().values():
+        assert len(entry["commit"]) == 40
+        assert {len(checksum) for checksum in entry["sha256"].values()} == {64}
+        assert entry["citation"] and entry["licence"]

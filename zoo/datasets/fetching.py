@@ -1,0 +1,110 @@
+"""Public data sets, downloaded once from their authors' repositories."""
+
+import logging
+import os
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pooch
+import requests
+
+from zoo.data.notes import count
+from zoo.data.reading import read
+from zoo.datasets import fontanesi
+from zoo.datasets.location import FILES
+
+_HOST = "https://raw.githubusercontent.com"
+_CONVERTERS = {"fontanesi2019": fontanesi.convert}
+_CONNECTIONS = 4
+_log = logging.getLogger("zoo")
+
+
+def catalogue() -> dict[str, dict[str, Any]]:
+    """Each data set's description, citation, licence, source and checksums, by name."""
+    return tomllib.loads((FILES / "catalogue.toml").read_text(encoding="utf-8"))
+
+
+def fetch(
+    name: str, *, cache: str | os.PathLike[str] | None = None, mirror: str | None = None
+) -> pd.DataFrame:
+    """A public data set as a trial table, with its `citation` and `licence` in `attrs`.
+
+    >>> data = zoo.datasets.fetch("fontanesi2019")
+    >>> data.attrs["citation"]
+
+    Parameters
+    ----------
+    name
+        `"fontanesi2019"`, `"rlssm"`, `"hddm_rl"` or `"cavanagh2011"`.
+    cache
+        Where downloads are kept. By default `$ZOO_DATA_CACHE`, or else the user's cache folder.
+    mirror
+        An address that serves `OWNER/REPOSITORY/COMMIT/PATH` in place of GitHub.
+        By default `$ZOO_DATA_MIRROR`. The same checksums apply.
+    """
+    entries = catalogue()
+    if name not in entries:
+        raise ValueError(f"There is no public data set {name!r}. Choose from {', '.join(entries)}.")
+    entry = entries[name]
+    root = cache or os.environ.get("ZOO_DATA_CACHE") or pooch.os_cache("decision-zoo")
+    host = mirror or os.environ.get("ZOO_DATA_MIRROR") or _HOST
+    place = f"{entry['repository']}/{entry['commit']}/{entry['folder']}"
+    address, folder = f"{host.rstrip('/')}/{place}", Path(root).expanduser() / place
+    files = _download(name, entry["sha256"], address, folder)
+    table = read(_CONVERTERS[name](files) if name in _CONVERTERS else next(iter(files.values())))
+    source = f"https://github.com/{entry['repository']}/tree/{entry['commit']}/{entry['folder']}"
+    table.attrs |= {"citation": entry["citation"], "licence": entry["licence"], "source": source}
+    table.attrs["notes"].append(f"Data from {entry['citation']} Licence: {entry['licence']}.")
+    return table
+
+
+def _download(name: str, checksums: dict[str, str], address: str, folder: Path) -> dict[str, Path]:
+    """Each file's place in the cache. Only those absent or damaged are downloaded."""
+    files = {file: folder / file for file in checksums}
+    needed = [
+        file
+        for file, path in files.items()
+        if not path.is_file() or pooch.file_hash(str(path)) != checksums[file]
+    ]
+    if not needed:
+        return files
+    # Made first, so that a folder we cannot write to is not blamed on the network.
+    for parent in {path.parent for path in files.values()}:
+        parent.mkdir(parents=True, exist_ok=True)
+    _log.warning(f"Downloading {count(len(needed), 'file')} of {name} from {address} to {folder}.")
+
+    def retrieve(file: str) -> None:
+        path = files[file]
+        try:
+            pooch.retrieve(f"{address}/{file}", checksums[file], path.name, path.parent)
+        except requests.RequestException as error:
+            raise ConnectionError(
+                f"Could not download {address}/{file} ({_reason(error)}). If this machine is "
+                f"offline, run zoo.datasets.fetch({name!r}) on one that is not, and copy its cache "
+                f"so that the files are in {folder}; or pass mirror=. "
+                "zoo.datasets.load('valence_feedback') is simulated, and needs no network."
+            ) from error
+        except ValueError as error:
+            raise ConnectionError(
+                f"{address}/{file} does not match its checksum, and was discarded. A proxy or a "
+                "login page may have answered in its place. Try again on another network."
+            ) from error
+
+    # Pooch would announce each of some 200 small files.
+    logger = pooch.get_logger()
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with ThreadPoolExecutor(_CONNECTIONS) as pool:
+            list(pool.map(retrieve, needed))
+    finally:
+        logger.disabled = was_disabled
+    return files
+
+
+def _reason(error: requests.RequestException) -> str:
+    if error.response is None:
+        return "no connection"
+    return f"the server answered {error.response.status_code}"
