@@ -1,4 +1,8 @@
 from . import datasets as datasets
+from .anova.selection import bayes_factors as bayes_factors
+from .anova.selection import inclusion_bayes_factors as inclusion_bayes_factors
+from .anova.selection import two_step_selection as two_step_selection
+from .anova.tables import contrasts as contrasts
 from .data.reading import read as read
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import DataError as DataError
