@@ -185,6 +185,18 @@ def test_workbooks(tmp_path, read):
         read(path.read_bytes()[:2000], "cut.xlsx")
 
 
+@pytest.mark.parametrize("cell", ["#DIV/0!", "=1/2"])
+def test_a_workbook_cell_without_a_value_is_reported(cell, tmp_path):
+    pd.DataFrame({"choice": 1, "rt": [0.5, cell]}).to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.warns(zoo.DataWarning, match="1 cell with an error"):
+        zoo.read(tmp_path / "a.xlsx")
+
+
+def test_points_beside_decimal_commas_are_not_read_as_decimals(read):
+    with pytest.warns(zoo.DataWarning, match="'stake' is read as labels"):
+        read("rt;stake\n0,5;1.200\n0,6;2.500\n")
+
+
 def test_parquet_and_polars(tmp_path, read):
     path = tmp_path / "trials.parquet"
     EXPECTED.to_parquet(path)

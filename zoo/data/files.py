@@ -27,6 +27,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+_FAILED_CELL = re.compile(rb' t="e"[ >]|</f><v ?/>|</f><v></v>')
 _SAMPLE_ROWS = 100
 _SAMPLE_CHARACTERS = 2_000_000
 # Peak memory while reading, per byte of text.
@@ -135,9 +136,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 def _read_workbook(path: Path, options: FileOptions, notes: Notes) -> pd.DataFrame:
     try:
         if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-            limits.require_memory(_GROWTH * size, f"Reading {path.name}", _SMALLER)
+            _inspect_archive(path, notes)
         with python_calamine.CalamineWorkbook.from_path(path) as workbook:
             sheet = _choose_sheet(workbook, options.sheet, path)
             limits.require_memory(100 * sheet.height * sheet.width, "The sheet", _SMALLER)
@@ -149,6 +148,20 @@ def _read_workbook(path: Path, options: FileOptions, notes: Notes) -> pd.DataFra
     body = rows[position + 1 :]
     columns = [pa.array([row[at] for row in body], pa.string()) for at in range(len(rows[0]))]
     return _tidy(rows[position], columns, path, notes)
+
+
+def _inspect_archive(path: Path, notes: Notes) -> None:
+    """Check a workbook's unpacked size, and look for the cells that calamine reads as empty."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.require_memory(_GROWTH * size, f"Reading {path.name}", _SMALLER)
+        sheets = [name for name in archive.namelist() if name.startswith("xl/worksheets/sheet")]
+        n_failed = sum(len(_FAILED_CELL.findall(archive.read(name))) for name in sheets)
+    if n_failed:
+        notes.doubt(
+            f"{path.name} has {count(n_failed, 'cell')} with an error such as #DIV/0!, or a "
+            "formula that was never calculated. Among the trials, such cells are read as empty."
+        )
 
 
 def _choose_sheet(
