@@ -60,6 +60,20 @@ def test_real_files_and_their_frames(name, real_data, caplog):
         assert not caplog.messages
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", REAL_FILES)
+def test_real_files_have_the_log_density_of_their_conversions(name, real_data):
+    (path,) = (real_data / "upstream").rglob(name)
+    card = "ddm" if name.startswith("cavanagh") else "q_ddm"
+    ours, by_hand = zoo.build(card, path), zoo.build(card, REAL_FILES[name](pd.read_csv(path)))
+    rng = np.random.default_rng(1)
+    start = ours.initial_point()
+    point = {key: value + rng.normal(0, 0.1, value.shape) for key, value in start.items()}
+    density = ours.compile_logp()(point)
+    assert np.isfinite(density)
+    assert density == by_hand.compile_logp()(point)
+
+
 def hddm(**changes):
     return pd.DataFrame({"subj_idx": 0, "response": [1, 0, 0], "rt": [0.5, 0.6, 0.7]} | changes)
 
@@ -149,6 +163,11 @@ def test_rlssm_misses_and_hidden_outcomes():
         zoo.read(rlssm(feedback_type=[0, 1, 1]))
     with pytest.raises(zoo.DataError, match="'accuracy' is not 0 or 1"):
         zoo.read(rlssm(accuracy=[1, -1, -1]))
+
+
+def test_rlssm_options_may_be_categoricals():
+    options = {"cor_option": pd.Categorical([*"BCC"]), "inc_option": pd.Categorical([*"ABA"])}
+    assert zoo.read(rlssm(**options))["choice"].tolist() == [*"BBA"]
 
 
 def test_jspsych(tmp_path):

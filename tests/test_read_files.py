@@ -83,6 +83,9 @@ REFUSED = {
     "Row 5 .* has 4 cells": PLAIN[:-12],
     "has 8 cells": PLAIN.replace("1.245", "1,245"),
     "never closed": PLAIN.replace(",1.25", ',"1.25'),
+    "stray quote that joins rows": PLAIN.replace("1,reward", '1,"reward').replace(
+        "2,loss", '2,loss"'
+    ),
     "repeats its header": PLAIN + PLAIN,
     "'Total', is not a trial": PLAIN + "Total,7,,2,3.8,-0.5,3.75\n",
     "more than one column named 'rt'": PLAIN.replace("theta", "rt"),
@@ -161,6 +164,13 @@ def test_na_as_a_choice_or_option_depends_on_its_row(read):
 def test_a_covariate_does_not_silently_become_a_factor(cell, read):
     with pytest.warns(zoo.DataWarning, match="'theta' is read as labels"):
         read(PLAIN.replace("1.25", cell))
+
+
+def test_na_as_a_factor_level_is_queried_where_it_also_marks_missing_numbers(read):
+    text = "drug,rt\non,0.5\nNA,NA\n"
+    with pytest.warns(zoo.DataWarning, match="kept as a label in 'drug'"):
+        assert read(text)["drug"].tolist() == ["on", "NA"]
+    assert read(text, missing="NA")["drug"].isna().tolist() == [False, True]
 
 
 def test_spaces_around_labels_are_removed_with_a_warning(read):

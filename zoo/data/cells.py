@@ -66,6 +66,7 @@ def interpret(
         if own is None and (column.texts.notna() & (column.texts != column.written)).any():
             notes.changed(f"Removed the spaces around labels in column {column.name!r}.")
         typed[column.name] = column.expand(column.texts if own is None else own)
+    _doubt_missing_labels(columns, [name for name, own in values.items() if own is None], notes)
     result = pd.DataFrame(typed, copy=False)
     _blank_missing_words(result, notes)
     return result
@@ -123,6 +124,27 @@ def _refuse_maybe_thousands(column: _Column) -> None:
         remedy = f"If {mark!r} is the decimal mark, pass decimal={mark!r} to zoo.read. "
         remedy += "Otherwise save the file without thousands separators."
         column.refuse(column.marked(mark), "could hold decimals or thousands", remedy)
+
+
+def _doubt_missing_labels(columns: list[_Column], labelled: list[str], notes: Notes) -> None:
+    """Where a file writes NA for a missing number, NA as a factor's level is probably no label."""
+    numeric = [column for column in columns if column.name not in labelled]
+    words = {
+        word for column in numeric for word in column.texts.drop(column.present.index).dropna()
+    }
+    own_rule = ["participant", "choice", *names.option_columns(labelled)]
+    for word in sorted(words):
+        factors = [
+            column.name
+            for column in columns
+            if column.name in labelled and column.name not in own_rule
+            if (column.texts == word).any()
+        ]
+        if factors:
+            notes.doubt(
+                f"{word!r} marks missing numbers in this file, but is kept as a label in "
+                f"{names.listing(factors)}. If it is none, pass missing=[{word!r}] to zoo.read."
+            )
 
 
 def _blank_missing_words(table: pd.DataFrame, notes: Notes) -> None:

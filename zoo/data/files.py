@@ -283,11 +283,23 @@ def _parse_body(
             "separator or quote, or a file cut short. If the header is not on line "
             f"{skipped_lines}, pass header_row=."
         ) from None
-    # The parser lets a quote in the last column run on to the end of the file.
+    _refuse_swallowed_rows(body, separator, path)
+    return body.columns
+
+
+def _refuse_swallowed_rows(body: pa.Table, separator: str, path: Path) -> None:
+    """A stray quote makes one cell of all the rows up to the next quote, or the file's end."""
+    for column in body.columns:
+        cells = column.filter(pc.match_substring(column, "\n"))
+        whole_rows = pc.multiply(pc.count_substring(cells, "\n"), body.num_columns - 1)
+        rows = cells.filter(pc.equal(pc.count_substring(cells, separator), whole_rows))
+        if len(rows):
+            raise DataError(
+                f"{path.name} has a stray quote that joins rows, at {rows[0].as_py()[:60]!r}."
+            )
     last = body.columns[-1][-1].as_py() if body.num_rows else ""
     if separator in last.partition("\n")[2]:
         raise DataError(f"{path.name} has a quote that is never closed, at {last[:60]!r}.")
-    return body.columns
 
 
 def _tidy(header: list[str], columns: list[pa.Array], path: Path, notes: Notes) -> pd.DataFrame:

@@ -58,8 +58,11 @@ def _sort_outcomes(table: pd.DataFrame, notes: Notes) -> None:
             "Column 'feedback_type' suggests that some unchosen outcomes were not shown. "
             "Add a column unchosen_shown, with 1 where both outcomes were shown and 0 elsewhere."
         )
-    options = "option_1" in table and "option_2" in table
-    choice = table["option_2"].where(correct, table["option_1"]) if options else accuracy
+    choice = accuracy
+    if "option_1" in table and "option_2" in table:
+        # As objects, since the two columns may be Categoricals with different labels.
+        pair = table[["option_1", "option_2"]].astype(object)
+        choice = pair["option_2"].where(correct, pair["option_1"]).infer_objects()
     derived = {
         "choice": choice,
         "outcome": better.where(correct, worse),
