@@ -65,6 +65,7 @@ def test_a_loaded_fit_is_identical_and_free_of_its_file(saved):
     saved.write_bytes(b"")
     assert loaded.identical(make_fit())
     assert loaded["posterior"]["participant"].values.tolist() == LABELS
+    assert loaded["posterior"]["participant"].dtype == object
     assert loaded["sample_stats"]["diverging"].dtype == bool
     pd.testing.assert_frame_equal(record.trials(loaded), make_table())
     zoo.save(loaded, saved)

@@ -20,6 +20,8 @@ _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _RECORD = ("model", "method", "seed", "options", "run", "notes", "versions")
 # NetCDF has no booleans, None, dicts or huge integers, and flattens lists of one item.
 _OTHER_ATTRIBUTES = "zoo_json_attributes"
+# Marks arrays of Python strings, which xarray would read back as NumPy's fixed-width ones.
+_PYTHON_STRINGS = "zoo_python_strings"
 
 
 class FitFileError(ValueError):
@@ -69,7 +71,8 @@ def load(path: str | os.PathLike[str]) -> xr.DataTree:
             _inspect(file, source)
             file.seek(0)
             with xr.open_datatree(file, engine="h5netcdf", decode_timedelta=False) as opened:
-                fit = opened.load()
+                groups = opened.load().to_dict()
+            fit = xr.DataTree.from_dict({path: _restore_strings(groups[path]) for path in groups})
             for owner in _attribute_owners(fit):
                 owner.attrs.update(json.loads(owner.attrs.pop(_OTHER_ATTRIBUTES, "{}")))
             _require_record(fit, source)
@@ -143,7 +146,14 @@ def _prepare(fit: xr.DataTree) -> xr.DataTree:
         if isinstance(owner, xr.Variable):
             checked = owner.dtype.kind in "biuf" and owner.ndim > 0 and owner.size > 0
             owner.encoding = {"fletcher32": True} if checked else {}
+            if owner.dtype == object:
+                owner.attrs[_PYTHON_STRINGS] = 1
     return stored
+
+
+def _restore_strings(group: xr.Dataset) -> xr.Dataset:
+    marked = [name for name, own in group.variables.items() if own.attrs.pop(_PYTHON_STRINGS, 0)]
+    return group.assign({name: group.variables[name].astype(object) for name in marked})
 
 
 def _inspect(file: IO[bytes], source: Path) -> None:
