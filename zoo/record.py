@@ -1,6 +1,7 @@
 """How a fit describes itself: its model, options, notes and table, all as plain data."""
 
 import json
+import secrets
 from collections.abc import Hashable, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
@@ -37,6 +38,15 @@ def assemble(
         "versions": to_json({name: version(name) for name in _LIBRARIES}),
     }
     return fit
+
+
+def settled_seed(seed: int | None) -> int:
+    """The user's seed, or a fresh one that a result can record."""
+    if seed is None:
+        return secrets.randbits(31)
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise ValueError(f"`seed` must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
+    return int(seed)
 
 
 def recorded(fit: xr.DataTree, name: str) -> Any:

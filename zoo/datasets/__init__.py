@@ -1,5 +1,7 @@
-"""Example data: public data sets and simulated ones."""
+"""Simulated examples, task designs, and public data sets."""
 
+from zoo.datasets.examples import load, true_parameters
 from zoo.datasets.fetching import fetch
+from zoo.datasets.tasks import reaching_task, risky_choices, valence_task
 
-__all__ = ["fetch"]
+__all__ = ["fetch", "load", "reaching_task", "risky_choices", "true_parameters", "valence_task"]

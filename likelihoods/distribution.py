@@ -1,0 +1,104 @@
+"""The Wiener distribution for PyMC models."""
+
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from numba import njit
+from pymc.distributions.distribution import Continuous
+from pymc.distributions.shape_utils import rv_size_is_none
+from pytensor.link.numba.dispatch.random import numba_core_rv_funcify
+from pytensor.tensor import TensorVariable as Tensor
+from pytensor.tensor.random.op import RandomVariable
+
+from likelihoods import sampler
+from likelihoods.density import as_double, stray_window, wiener_logp
+
+
+class WienerRV(RandomVariable):
+    name = "wiener"
+    signature = "(),(),(),(),(),(),()->(2)"
+    dtype = "float64"
+    _print_name = ("Wiener", "\\operatorname{Wiener}")
+
+    def _supp_shape_from_params(self, dist_params: Any, param_shapes: Any = None) -> tuple[int]:
+        return (2,)
+
+    @classmethod
+    def rng_fn(cls, rng: np.random.Generator, *arguments: Any) -> np.ndarray:
+        *main, variability, contaminant, window, size = arguments
+        options = {"drift_variability": variability, "contaminant": contaminant, "window": window}
+        return np.stack(sampler.wiener_sample(*main, **options, size=size, seed=rng), axis=-1)
+
+
+@numba_core_rv_funcify.register(WienerRV)
+def _compile_draw(op: WienerRV, node: Any) -> tuple[Any, int]:
+    draw_one = sampler.draw_one
+
+    @njit
+    def draw(
+        rng: Any,
+        drift: float,
+        threshold: float,
+        bias: float,
+        ndt: float,
+        variability: float,
+        contaminant: float,
+        window: float,
+    ) -> np.ndarray:
+        return np.array(
+            draw_one(rng, drift, threshold, bias, ndt, variability, contaminant, window)
+        )
+
+    # PyTensor's cache key does not cover the code that it caches.
+    source = Path(sampler.__file__).read_bytes() + Path(__file__).read_bytes()
+    return draw, int(sha256(source).hexdigest(), 16)
+
+
+class Wiener(Continuous):
+    """A response time and a choice from a diffusion process. The last axis is (rt, choice).
+
+    >>> with pm.Model():
+    ...     drift = pm.Normal("drift")
+    ...     Wiener("response", drift, threshold=1.5, ndt=0.3, observed=data[["rt", "choice"]])
+
+    The parameters are those of `wiener_logp`, and broadcast against the trials.
+    """
+
+    rv_op = WienerRV()
+
+    @classmethod
+    def dist(
+        cls,
+        drift: Any,
+        threshold: Any,
+        bias: Any = 0.5,
+        ndt: Any = 0.0,
+        *,
+        drift_variability: Any = 0.0,
+        contaminant: Any = 0.0,
+        window: Any = None,
+        **kwargs: Any,
+    ) -> Tensor:
+        window = stray_window(contaminant, window)
+        parameters = (drift, threshold, bias, ndt, drift_variability, contaminant, window)
+        return super().dist([as_double(each) for each in parameters], **kwargs)
+
+    def support_point(rv: Any, size: Any, *parameters: Tensor) -> Tensor:
+        drift, threshold, _, ndt, *_ = pt.broadcast_arrays(*parameters)
+        point = pt.stack([ndt + threshold**2 / 4, (drift > 0).astype("float64")], axis=-1)
+        return point if rv_size_is_none(size) else pt.full((*size, 2), point)
+
+    def logp(value: Any, *parameters: Tensor) -> Tensor:
+        *main, variability, contaminant, window = map(_without_padding, parameters)
+        options = {"drift_variability": variability, "contaminant": contaminant, "window": window}
+        return wiener_logp(value[..., 0], value[..., 1], *main, **options)
+
+
+def _without_padding(parameter: Tensor) -> Tensor:
+    """Strip the axes that PyMC adds to a scalar, so that a constant 0.5 is seen as one."""
+    while parameter.owner is not None and getattr(parameter.owner.op, "is_left_expand_dims", False):
+        parameter = parameter.owner.inputs[0]
+    return parameter

@@ -1,0 +1,107 @@
+"""The probability that the Wiener process has reached neither boundary yet.
+
+It is the integral, between the boundaries, of the density of the unabsorbed process. The
+private functions take a unit threshold: time / threshold**2 and drift * threshold.
+"""
+
+from math import pi
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
+from pytensor.tensor import TensorVariable as Tensor
+
+from likelihoods.density import as_double, out_of_range
+from likelihoods.ops import Rare, equals
+
+_CROSSOVER = 0.06
+_ORDERS = np.arange(1.0, 13.0)
+_NODES = 32
+
+
+def wiener_log_survival(
+    rt: Any, drift: Any, threshold: Any, bias: Any, ndt: Any, *, drift_variability: Any = 0.0
+) -> Tensor:
+    """The log probability of no response by time `rt`, such as a deadline. Arguments broadcast.
+
+    >>> wiener_log_survival(3.0, drift=1.0, threshold=1.5, bias=0.5, ndt=0.3).eval()
+
+    The result is 0 where `rt <= ndt`, and `-inf` where a parameter is out of range.
+    """
+    rt, drift, threshold, bias, ndt = map(as_double, (rt, drift, threshold, bias, ndt))
+    value = log_survival(rt - ndt, drift, threshold, bias, drift_variability)
+    invalid = out_of_range(threshold, bias, ndt, drift_variability)
+    return pt.switch(invalid | pt.isinf(rt), -np.inf, value)
+
+
+def log_survival(
+    time: Tensor, drift: Tensor, threshold: Tensor, bias: Any, variability: Any = 0.0
+) -> Tensor:
+    """The log survival function at a decision time, with no check on the parameters."""
+    scaled = time / threshold**2
+    inputs = [scaled, drift * threshold, bias]
+    steady = equals(variability, 0)
+    if not steady:
+        inputs.append(variability * threshold)
+    early = scaled < _CROSSOVER
+    late = Rare.apply(~early, *inputs, function=_by_sines if steady else _by_quadrature)
+    return late + Rare.apply(early & (scaled > 1e-100), *inputs, function=_by_images)
+
+
+def _by_images(time: Tensor, drift: Tensor, start: Tensor, variability: Any = None) -> Tensor:
+    """Each image of the start is a normal density, also after averaging over the drift."""
+    variance = 0.0 if variability is None else variability[..., None] ** 2
+    time, drift, start = time[..., None], drift[..., None], start[..., None]
+    reflected = np.array([0.0, 0.0, 0.0, 1.0, 1.0])
+    offset = np.array([0.0, 2.0, -2.0, 0.0, 2.0]) - 2 * reflected * start
+    growth = 1 + variance * time
+    log_mass = offset * (drift + 0.5 * variance * offset)
+    centre, width = offset * growth + drift * time, pt.sqrt(2 * time * growth)
+    lower, upper = (-start - centre) / width, (1 - start - centre) / width
+
+    # The start's own term is the largest; everything is computed relative to it.
+    scale = disconnected_grad(-(pt.maximum(pt.maximum(lower, -upper), 0.0)[..., :1] ** 2))
+
+    def tail(edge: Tensor) -> Tensor:
+        sign = pt.switch(edge > 0, 1.0, -1.0)
+        return 0.5 * sign * pt.erfcx(sign * edge) * pt.exp(log_mass - edge**2 - scale)
+
+    inside = pt.exp(pt.switch((lower <= 0) & (upper > 0), log_mass - scale, -np.inf))
+    total = ((1 - 2 * reflected) * (inside + tail(lower) - tail(upper))).sum(-1)
+    return scale[..., 0] + _log_positive(total)
+
+
+def _by_sines(time: Tensor, drift: Tensor, start: Tensor) -> Tensor:
+    lower, upper = -drift * start, drift * (1 - start)
+    scale = disconnected_grad(pt.maximum(lower, upper))
+    lower, upper = pt.exp(lower - scale)[..., None], pt.exp(upper - scale)[..., None]
+    integrals = (lower - (-1) ** _ORDERS * upper) / (drift[..., None] ** 2 + (pi * _ORDERS) ** 2)
+    return scale - 0.5 * drift**2 * time + _sum_sines(time, start, pi * _ORDERS * integrals)
+
+
+def _by_quadrature(time: Tensor, drift: Tensor, start: Tensor, variability: Tensor) -> Tensor:
+    """With a varying drift the sines have no real closed integral, but a smooth integrand."""
+    nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+    nodes = (nodes + 1) / 2
+    growth = 1 + variability**2 * time
+    travel = nodes - start[..., None]
+    pull = drift[..., None] + 0.5 * variability[..., None] ** 2 * travel
+    exponent = travel * pull / growth[..., None]
+    scale = disconnected_grad(pt.maximum(exponent[..., 0], exponent[..., -1]))
+    sines = weights / 2 * np.sin(pi * np.outer(_ORDERS, nodes))
+    integrals = (pt.exp(exponent - scale[..., None])[..., None, :] * sines).sum(-1)
+    shared = scale - 0.5 * (drift**2 * time / growth + pt.log(growth))
+    return shared + _sum_sines(time, start, integrals)
+
+
+def _sum_sines(time: Tensor, start: Tensor, integrals: Tensor) -> Tensor:
+    exponent = -0.5 * pi**2 * time
+    decay = pt.exp(exponent[..., None] * (_ORDERS**2 - 1))
+    sines = pt.sin(pi * _ORDERS * start[..., None])
+    return exponent + _log_positive(2 * (sines * decay * integrals).sum(-1))
+
+
+def _log_positive(total: Tensor) -> Tensor:
+    # Only rounding, with the start within 1e-15 of a boundary, can make the sum negative.
+    return pt.log(pt.maximum(total, 1e-300))

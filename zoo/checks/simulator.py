@@ -1,0 +1,137 @@
+"""Simulated learners, who respond and then learn by the very graph that the likelihood uses."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from pytensor.graph.traversal import ancestors
+
+from zoo.cards.trace import Traced
+from zoo.checks.schedule import Schedule
+from zoo.data import checks, trials
+from zoo.data.trials import Units
+from zoo.engine.kernels import elementwise, state_size
+from zoo.modelling.task import Task
+
+
+class Behaviour(NamedTuple):
+    """Arrays shaped (replications, rows). NaN marks what did not happen or was not shown."""
+
+    response: np.ndarray  # the slot taken, or -1
+    rt: np.ndarray
+    outcome: np.ndarray
+    outcome_unchosen: np.ndarray
+    hit: np.ndarray
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """`columns` are those that `traced` reads and behaviour does not set; a problem's will do."""
+
+    task: Task
+    traced: Traced
+    columns: Mapping[str, np.ndarray]
+    units: Units | None = None  # this and the next two are for models that learn
+    schedule: Schedule | None = None
+    unchosen_shown: np.ndarray | None = None
+
+    def run(self, coefficients: np.ndarray, rng: np.random.Generator) -> Behaviour:
+        """One replication for each of the coefficients' (replications, participants, columns)."""
+        task, count = self.task, len(coefficients)
+        behaviour = Behaviour(*np.full((len(Behaviour._fields), count, len(task.table)), np.nan))
+        state = np.empty((count, task.stream.max() + 1, state_size(self.traced.recurrence)))
+        order = np.argsort(task.position, kind="stable")
+        teaches = checks.flags(task.table, "outcome_shown") != 0
+        for position, rows in enumerate(np.split(order, np.bincount(task.position).cumsum()[:-1])):
+            streams = task.stream[rows]
+            own = coefficients[:, task.people.owner[rows]].reshape(count * len(rows), -1)
+            before = state[:, streams].reshape(len(own), -1)
+            after, drawn = self._trial(
+                np.tile(rows, count), own, before, position == 0, teaches, rng
+            )
+            state[:, streams] = after.reshape(count, len(rows), -1)
+            for whole, part in zip(behaviour, drawn, strict=False):
+                whole[:, rows] = part.reshape(count, -1)
+        return behaviour._replace(response=behaviour.response.astype(int))
+
+    def _trial(
+        self,
+        rows: np.ndarray,
+        coefficients: np.ndarray,
+        state: np.ndarray,
+        first: bool,
+        teaches: np.ndarray,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        begin, act, learn = _stages(self.traced)
+        happened: dict[str, np.ndarray] = {}
+
+        def read(name: str) -> np.ndarray:
+            return happened[name] if name in happened else self.columns[name][rows]
+
+        if first and state.shape[1]:
+            state = begin(coefficients, state, read)
+        quantities = dict(
+            zip(self.traced.quantities, act(coefficients, state, read).T, strict=True)
+        )
+        response, rt = self.task.card.response.draw(quantities, read, rng)
+        offered = self.task.menu.offered[rows]
+        forced = (offered >= 0).sum(1) == 1
+        response = np.where(forced & (response >= 0), offered.argmax(1), response)
+        if self.schedule is None or self.units is None or self.unchosen_shown is None:
+            return state, (response, rt)
+
+        outcomes, hits = self.schedule.draw(rows, rng)
+        each, told = np.arange(len(rows)), (response >= 0) & teaches[rows]
+        others = (offered >= 0) & (np.arange(offered.shape[1]) != response[:, None])
+        also_told = told & self.unchosen_shown[rows] & (others.sum(1) == 1)
+        shown = np.where(
+            [told, also_told], [outcomes[each, response], outcomes[each, others.argmax(1)]], np.nan
+        )
+        happened |= trials.lessons(shown, offered, self.units, response)
+        happened["hit"] = hits[each, response]
+        return learn(coefficients, state, read), (
+            response,
+            rt,
+            *shown,
+            np.where(told, happened["hit"], np.nan),
+        )
+
+    def table(self, behaviour: Behaviour, replication: int = 0) -> pd.DataFrame:
+        """The task's table with one replication's behaviour in it, ready to be fitted."""
+        task, (response, rt, outcome, unchosen, hit) = (
+            self.task,
+            (x[replication] for x in behaviour),
+        )
+        columns = {"choice": task.menu.label(task.table, response)}
+        if task.card.response.timed:
+            columns["rt"] = rt
+        if self.unchosen_shown is not None:
+            columns["outcome"] = outcome
+            if self.unchosen_shown.any():
+                columns["outcome_unchosen"] = unchosen
+            if "hit" in self.traced.columns or "hit" in task.table:
+                columns["hit"] = hit
+        # What is left of observed behaviour would no longer match the simulated.
+        stale = [name for name in (*Behaviour._fields[1:], "accuracy") if name not in columns]
+        return task.table.drop(columns=stale, errors="ignore").assign(**columns)
+
+
+@cache
+def _stages(traced: Traced) -> list[Callable[..., np.ndarray]]:
+    """The starting state, the response's quantities and the next state, as array functions."""
+    recurrence = traced.recurrence
+
+    def stage(outputs: list) -> Callable[..., np.ndarray]:
+        used = set(ancestors(outputs))
+        row = {name: each for name, each in recurrence.row.items() if each in used}
+        function = elementwise(
+            [*recurrence.coefficients, *recurrence.state, *row.values()], outputs
+        )
+        return lambda own, state, read: function(np.column_stack([own, state, *map(read, row)]))
+
+    quantities = [recurrence.outputs[name] for name in traced.quantities]
+    return [stage(each) for each in (recurrence.initial, quantities, recurrence.following)]

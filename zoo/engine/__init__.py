@@ -1,0 +1,15 @@
+"""Runs a one-trial PyTensor graph over every stream, by `scan` or by an equivalent fast loop.
+
+A model is a `Recurrence`: a graph for one trial of one stream. `scanning` says what it means
+over many trials, with `scan`; that is what JAX runs, and the oracle in the tests. On a CPU,
+`scan` spends its time allocating and copying, so the same graph is lowered instead:
+
+    layout      sorts streams by length into blocks of eight, which advance together
+    packs       eight doubles as one LLVM vector, with Python's operators
+    elementary  exp, log and erfcx on packs, since libm takes one double at a time
+    translate   a PyTensor graph -> operations on packs
+    kernels     the loops: forward to store states, back for the density and its gradient
+    ops         the PyTensor Ops that a PyMC model holds, and the rewrites that pick a route
+
+Nothing here knows about any rule or response, and derivatives come from `pytensor.grad`.
+"""

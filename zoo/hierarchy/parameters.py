@@ -1,0 +1,102 @@
+"""Parameters, their links and their priors, as plain printable data."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from math import inf, isfinite, log, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytensor.tensor as pt
+from scipy import special
+
+
+class Link(NamedTuple):
+    to_link: Callable[[Any], Any]
+    to_natural: Callable[[Any], Any]
+    to_natural_graph: Callable[[Any], Any]
+    natural_range: tuple[float, float]
+    search_range: tuple[float, float]  # on the link scale, for maximum likelihood
+
+
+LINKS = {
+    "identity": Link(np.asarray, np.asarray, lambda x: x, (-inf, inf), (-50, 50)),
+    "log": Link(np.log, np.exp, pt.exp, (0, inf), (log(1e-3), log(1e3))),
+    "probit": Link(
+        special.ndtri, special.ndtr, lambda x: 0.5 * pt.erfc(-sqrt(0.5) * x), (0, 1), (-4, 4)
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The priors of one parameter, all on its link scale.
+
+    >>> zoo.fit("rlddm", data, priors={"ndt": zoo.Prior(mean=-1, sd=0.3)})
+
+    Attributes:
+        mean: The population intercept is Normal(mean, sd), at the covariates' means.
+        sd: See `mean`.
+        spread: The SD of participants' intercepts is HalfNormal(spread); 0 makes them equal.
+        effect_sd: Every other term is Normal(0, effect_sd), for each SD of a covariate.
+        effect_spread: The SD of participants' slopes is HalfNormal(effect_spread), likewise.
+        experiment_share: The SD of experiments is HalfNormal(this share of either spread).
+        terms: (mean, sd) for single terms, in their own units, such as `{"theta": (0, 0.1)}`.
+    """
+
+    mean: float
+    sd: float
+    spread: float = 0.5
+    effect_sd: float = 0.5
+    effect_spread: float = 0.3
+    experiment_share: float = 0.5
+    terms: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        widths = [self.sd, self.effect_sd, self.effect_spread, self.experiment_share]
+        widths += [sd for _, sd in self.terms.values()]
+        means = [self.mean, *(mean for mean, _ in self.terms.values())]
+        if (
+            not all(map(isfinite, [*means, *widths, self.spread]))
+            or min(widths) <= 0
+            or self.spread < 0
+        ):
+            raise ValueError(f"A prior needs finite means and positive widths: {self}.")
+
+    def updated(self, change: Any) -> "Prior":
+        """With a user's change: a `Prior`, a (mean, sd) pair, or a dict of some fields."""
+        names = [each.name for each in fields(self)]
+        if isinstance(change, Prior):
+            return change
+        if isinstance(change, tuple | list) and len(change) == 2:
+            return replace(self, mean=change[0], sd=change[1])
+        if isinstance(change, Mapping) and set(change) <= set(names):
+            return replace(self, **change)
+        raise ValueError(
+            f"Cannot read {change!r} as a prior. Give (mean, sd) on the link scale, a zoo.Prior, "
+            f"or a dict with some of {', '.join(names)}."
+        )
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter of a learning rule or a response rule.
+
+    Attributes:
+        link: `"probit"` for a value between 0 and 1, `"log"` for a positive one, or `"identity"`.
+        default: A value at which it stays unless the user gives it a formula or a prior.
+        needs: A column without whose values the data say nothing about it; it is then fixed at 0.
+    """
+
+    name: str
+    link: str
+    prior: Prior
+    meaning: str = ""
+    unit: str = ""
+    default: float | None = None
+    needs: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.link not in LINKS:
+            raise ValueError(f"The link of {self.name} must be one of {', '.join(LINKS)}.")
+        if not self.name.isidentifier():
+            raise ValueError(f"{self.name!r} cannot name a parameter: use letters and underscores.")

@@ -1,0 +1,105 @@
+"""From a problem to a fit, and back."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from zoo import record
+from zoo.cards.registry import trial_card
+from zoo.errors import DataWarning
+from zoo.hierarchy import draws as hierarchy
+from zoo.inference.optimising import optimise
+from zoo.inference.verdict import Verdict, diagnose
+from zoo.modelling.problem import Problem, prepare
+
+METHODS = ("nuts", "map", "mle")
+
+
+def fit_problem(
+    problem: Problem, *, seed: int, method: str = "nuts", notes: Any = (), **settings: Any
+) -> tuple[xr.DataTree, Verdict]:
+    """`settings` are the fields of `Sampler`, or `starts` for an optimiser. Warns of nothing."""
+    verdict = None
+    if method == "nuts":
+        from zoo.inference.sampling import Sampler, sample  # nutpie takes a second to import
+
+        groups, run, verdict = sample(problem, Sampler(**settings), seed)
+    else:
+        groups, run = optimise(problem, method, settings.get("starts"), seed)
+    design, table = problem.design, problem.task.table
+    observed = {"choice": problem.columns["response"]}
+    observed |= {"rt": problem.columns["rt"]} if problem.task.card.response.timed else {}
+    scored = np.flatnonzero(problem.scored)
+    groups["observed_data"] = xr.Dataset(
+        {name: ("trial", values[scored]) for name, values in observed.items()}, {"trial": scored}
+    )
+    fit = record.assemble(
+        groups,
+        model=problem.task.card.name,
+        method=method,
+        seed=seed,
+        table=table,
+        options=problem.options,
+        run=run,
+        notes=[*notes, *problem.notes],
+    )
+    terms = {
+        "effects": design.effects[["parameter", "term", "contrast"]].to_dict("list"),
+        "uncentre": design.uncentre,
+        "coefficients": design.coefficients[["parameter", "term"]].to_dict("list"),
+    }
+    fit.attrs |= {"terms": record.to_json(terms), "fingerprint": _fingerprint(problem)}
+    return fit, diagnose(fit) if verdict is None else verdict
+
+
+def problem_of(fit: xr.DataTree) -> Problem:
+    """Rebuild a fit's problem from what it records, and check that it is still the same one."""
+    options = record.recorded(fit, "options")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # given once already, by zoo.fit
+        problem = prepare(trial_card(fit.attrs["model"]), record.trials(fit), **options)
+    problem = problem.scoring(
+        np.isin(np.arange(len(problem.scored)), fit["observed_data"]["trial"])
+    )
+    if not np.isclose(_fingerprint(problem), fit.attrs["fingerprint"], rtol=1e-9):
+        raise ValueError(
+            f"The model registered as {fit.attrs['model']!r} is not the one that made this fit, "
+            "or the fit's trials were changed. Register the original, or fit again."
+        )
+    return problem
+
+
+def hierarchy_draws(fit: xr.DataTree) -> dict[str, np.ndarray]:
+    """A sampled fit's free variables, with chain and draw as one leading axis."""
+    posterior = fit["posterior"]
+    present = [name for name in hierarchy.DIMS if name in posterior]
+    return {
+        name: posterior[name].values.reshape(-1, *posterior[name].shape[2:]) for name in present
+    }
+
+
+def coefficient_draws(problem: Problem, fit: xr.DataTree, which: Any = slice(None)) -> np.ndarray:
+    """Shaped (draws, participants, coefficients). An optimised fit has one draw."""
+    if fit.attrs["method"] != "nuts":
+        return fit["optimum"]["estimate"].values[None][which]
+    draws = {name: each[which] for name, each in hierarchy_draws(fit).items()}
+    return hierarchy.coefficients(problem.design, draws)
+
+
+def spaced_draws(fit: xr.DataTree, count: int) -> np.ndarray:
+    """The indices of at most `count` draws, spread evenly over all chains."""
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise ValueError(f"`draws` must be a positive whole number, not {count!r}.")
+    total = fit["posterior"].sizes["chain"] * fit["posterior"].sizes["draw"]
+    return np.linspace(0, total - 1, min(count, total)).astype(int)
+
+
+def _fingerprint(problem: Problem) -> float:
+    """The log-likelihood at an arbitrary fixed point. It changes if a user edits their rule."""
+    unit = problem.design.coefficients["unit"].to_numpy()
+    point = np.tile(
+        unit * (np.sin(np.arange(len(unit))) / 4 - 1), (len(problem.task.people.ids), 1)
+    )
+    return float(np.nan_to_num(problem.likelihood.totals_and_gradient(point)[0], neginf=0).sum())
