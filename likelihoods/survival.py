@@ -36,7 +36,7 @@ def wiener_log_survival(
 
 
 def log_survival(
-    time: Tensor, drift: Tensor, threshold: Tensor, bias: Any, variability: Any = 0.0
+    time: Tensor, drift: Tensor, threshold: Tensor, bias: Any = 0.5, variability: Any = 0.0
 ) -> Tensor:
     """The log survival function at a decision time, with no check on the parameters."""
     scaled = time / threshold**2
@@ -45,7 +45,10 @@ def log_survival(
     if not steady:
         inputs.append(variability * threshold)
     early = scaled < _CROSSOVER
-    late = Rare.apply(~early, *inputs, function=_by_sines if steady else _by_quadrature)
+    if steady and equals(bias, 0.5):
+        late = Rare.apply(~early, *inputs[:2], function=_by_odd_sines)
+    else:
+        late = Rare.apply(~early, *inputs, function=_by_sines if steady else _by_quadrature)
     return late + Rare.apply(early & (scaled > 1e-100), *inputs, function=_by_images)
 
 
@@ -72,12 +75,17 @@ def _by_images(time: Tensor, drift: Tensor, start: Tensor, variability: Any = No
     return scale[..., 0] + _log_positive(total)
 
 
-def _by_sines(time: Tensor, drift: Tensor, start: Tensor) -> Tensor:
+def _by_sines(time: Tensor, drift: Tensor, start: Tensor, orders: np.ndarray = _ORDERS) -> Tensor:
     lower, upper = -drift * start, drift * (1 - start)
     scale = disconnected_grad(pt.maximum(lower, upper))
     lower, upper = pt.exp(lower - scale)[..., None], pt.exp(upper - scale)[..., None]
-    integrals = (lower - (-1) ** _ORDERS * upper) / (drift[..., None] ** 2 + (pi * _ORDERS) ** 2)
-    return scale - 0.5 * drift**2 * time + _sum_sines(time, start, pi * _ORDERS * integrals)
+    integrals = (lower - (-1) ** orders * upper) / (drift[..., None] ** 2 + (pi * orders) ** 2)
+    return scale - 0.5 * drift**2 * time + _sum_sines(time, start, pi * orders * integrals, orders)
+
+
+def _by_odd_sines(time: Tensor, drift: Tensor) -> Tensor:
+    """From the midpoint the even terms vanish."""
+    return _by_sines(time, drift, as_double(0.5), _ORDERS[::2])
 
 
 def _by_quadrature(time: Tensor, drift: Tensor, start: Tensor, variability: Tensor) -> Tensor:
@@ -92,13 +100,13 @@ def _by_quadrature(time: Tensor, drift: Tensor, start: Tensor, variability: Tens
     sines = weights / 2 * np.sin(pi * np.outer(_ORDERS, nodes))
     integrals = (pt.exp(exponent - scale[..., None])[..., None, :] * sines).sum(-1)
     shared = scale - 0.5 * (drift**2 * time / growth + pt.log(growth))
-    return shared + _sum_sines(time, start, integrals)
+    return shared + _sum_sines(time, start, integrals, _ORDERS)
 
 
-def _sum_sines(time: Tensor, start: Tensor, integrals: Tensor) -> Tensor:
+def _sum_sines(time: Tensor, start: Tensor, integrals: Tensor, orders: np.ndarray) -> Tensor:
     exponent = -0.5 * pi**2 * time
-    decay = pt.exp(exponent[..., None] * (_ORDERS**2 - 1))
-    sines = pt.sin(pi * _ORDERS * start[..., None])
+    decay = pt.exp(exponent[..., None] * (orders**2 - 1))
+    sines = pt.sin(pi * orders * start[..., None])
     return exponent + _log_positive(2 * (sines * decay * integrals).sum(-1))
 
 

@@ -117,7 +117,7 @@ def posterior_of(problem: Problem, flat: np.ndarray) -> xr.Dataset:
     """Name the flat draws, and add each participant's and the population's natural values."""
     design, start, draws = problem.design, 0, {}
     for name, shape in hierarchy.shapes(design).items():
-        draws[name] = flat[..., start : start + prod(shape)].reshape(*flat.shape[:2], *shape).copy()
+        draws[name] = flat[..., start : start + prod(shape)].reshape(*flat.shape[:2], *shape)
         start += prod(shape)
     coefficients = hierarchy.coefficients(design, draws)
     variables = {
@@ -133,6 +133,6 @@ def posterior_of(problem: Problem, flat: np.ndarray) -> xr.Dataset:
     coords = hierarchy.coordinates(design) | {"quantity": list(typical)}
     coords |= {"chain": list(range(len(flat))), "draw": list(range(flat.shape[1]))}
     return xr.Dataset(
-        {name: (("chain", "draw", *dims), values) for name, (dims, values) in variables.items()},
+        {x: (("chain", "draw", *dims), a.copy()) for x, (dims, a) in variables.items()},
         {name: labels(values) for name, values in coords.items()},
     )

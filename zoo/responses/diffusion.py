@@ -34,8 +34,11 @@ class Diffusion(Response):
         if not misses:
             return answer
         # For a missed trial, `rt` holds the deadline.
-        inputs = [omission, genuine, time, drift, threshold, bias]
-        inputs += [] if equals(variability, 0) else [variability]
+        inputs = [omission, genuine, time, drift, threshold, bias, variability]
+        for default in (0.0, 0.5):  # left out, they select cheaper series
+            if not equals(inputs[-1], default):
+                break
+            inputs.pop()
         return pt.switch(missed, Rare.apply(missed, *inputs, function=_miss_logp), answer)
 
     def choice_logp(self, quantities: Mapping[str, Tensor], read: Read) -> Tensor:
