@@ -1,0 +1,98 @@
+"""The look that all plots share. It is set on each figure, never in Matplotlib's settings."""
+
+import io
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, without its yellow, which is faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = ("o", "s", "^", "D", "v", "P")
+DASHES = ("-", "--", ":", "-.")
+INK, GUIDE = "#222222", "#999999"
+FONT_SIZE = 9
+
+
+class Plot(Figure):
+    """A figure that pyplot does not track, so that a notebook shows it once and then frees it."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+def grid(
+    rows: int, columns: int, *, width: float = 2.6, height: float = 2.3, **sharing: Any
+) -> tuple[Figure, Any]:
+    """A figure and its 2-D array of axes. `width` and `height` are one panel's, in inches."""
+    figure = Plot((columns * width + 0.4, rows * height + 0.4), dpi=120, layout="constrained")
+    axes = figure.subplots(rows, columns, squeeze=False, **sharing)
+    for each in axes.flat:
+        each.spines[["top", "right"]].set_visible(False)
+        each.tick_params(labelsize=FONT_SIZE - 1)
+        each.xaxis.label.set_size(FONT_SIZE)
+        each.yaxis.label.set_size(FONT_SIZE)
+    return figure, axes
+
+
+def panels(count: int, *, across: int = 3, **layout: Any) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` panels, in even rows of at most `across`."""
+    rows = math.ceil(count / across)
+    figure, axes = grid(rows, math.ceil(count / rows), **layout)
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return figure, list(axes.flat[:count])
+
+
+def literal(label: object) -> str:
+    """A user's label, which Matplotlib must not read as mathematics."""
+    return str(label).replace("$", r"\$")
+
+
+def title(axes: Axes, text: object) -> None:
+    axes.set_title(literal(text), fontsize=FONT_SIZE)
+
+
+def caption(figure: Figure, text: str) -> None:
+    """Say under the panels what the marks mean."""
+    figure.supxlabel(literal(text), fontsize=FONT_SIZE - 1, color="#555555", wrap=True)
+
+
+def legend(figure: Figure, handles: Sequence[Artist | tuple], labels: Iterable[object]) -> None:
+    """One legend above the panels. It keeps labels such as `_a`, which Matplotlib would drop."""
+    texts = [literal(label) for label in labels]
+    # About 14 characters fill an inch, and the key takes the room of 7.
+    across = max(1, int(14 * figure.get_figwidth() / (max(map(len, texts)) + 7)))
+    rows = math.ceil(len(texts) / across)
+    figure.set_figheight(figure.get_figheight() + 0.2 * rows)
+    box = figure.legend(
+        handles,
+        ["-"] * len(texts),
+        loc="outside upper center",
+        ncols=math.ceil(len(texts) / rows),
+        fontsize=FONT_SIZE - 1,
+        frameon=False,
+    )
+    for entry, text in zip(box.get_texts(), texts, strict=True):
+        entry.set_text(text)
+
+
+def series(index: int) -> dict[str, Any]:
+    """A line's colour and marker, so that it differs in greyscale too. Dashes follow the 7th."""
+    turn, place = divmod(index, len(COLOURS))
+    return {
+        "color": COLOURS[place],
+        "marker": MARKERS[index % len(MARKERS)],
+        "linestyle": DASHES[turn % len(DASHES)],
+        "markersize": 3.5,
+        "linewidth": 1.3,
+    }
+
+
+def with_unit(name: object, unit: str) -> str:
+    return literal(f"{name} ({unit})" if unit else name)
