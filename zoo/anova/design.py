@@ -140,7 +140,8 @@ class Design:
     def readout(self, terms: Sequence[Term]) -> np.ndarray:
         """The matrix that turns orthonormal coefficients into the effects that users see."""
         rows = [factor.contrasts[factor.reported] for factor in self.factors]
-        return block_diag(*(reduce(np.kron, [rows[p] for p in term], np.eye(1)) for term in terms))
+        one: np.ndarray = np.eye(1)
+        return block_diag(*(reduce(np.kron, [rows[p] for p in term], one) for term in terms))
 
     def effect_columns(self, terms: Sequence[Term], codes: np.ndarray) -> np.ndarray:
         """The design matrix for the effects that users see."""

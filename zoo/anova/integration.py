@@ -92,6 +92,10 @@ class _Proposal:
 
 
 def find_mode(log_density: LogDensity, start: np.ndarray, step: float = 1e-3) -> np.ndarray:
+    """The higher of the peaks found from `start`, the prior's mode, and from large g's.
+
+    A narrow prior can have a peak of its own, far from the one that the data favour.
+    """
     shifts = step * np.eye(len(start))
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -100,7 +104,11 @@ def find_mode(log_density: LogDensity, start: np.ndarray, step: float = 1e-3) ->
         return values[0], (above - below) / (2 * step)
 
     bounds = [(2 - LIMIT, LIMIT - 2)] * len(start)
-    return minimize(loss, start, jac=True, bounds=bounds, options={"gtol": 0.02}).x
+    peaks = [
+        minimize(loss, point, jac=True, bounds=bounds, options={"gtol": 0.02})
+        for point in (start, np.full(len(start), 3.0))
+    ]
+    return min(peaks, key=lambda peak: peak.fun).x
 
 
 def _axes(log_density: LogDensity, mode: np.ndarray, step: float = 0.05) -> np.ndarray:

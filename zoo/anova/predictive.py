@@ -69,6 +69,6 @@ def _personal_means(fit: xr.DataTree, design: Design, chosen: np.ndarray) -> np.
 
 
 def _by_chain(fit: xr.DataTree, values: np.ndarray, dim: str) -> xr.DataArray:
-    coords = {name: fit["posterior"][name].values for name in ("chain", "draw")}
+    coords = {name: np.asarray(fit["posterior"][name]) for name in ("chain", "draw")}
     shaped = values.reshape(len(coords["chain"]), len(coords["draw"]), -1)
     return xr.DataArray(shaped, coords, dims=("chain", "draw", dim), name="cell_mean")

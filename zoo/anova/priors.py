@@ -8,7 +8,8 @@ from typing import Any
 from zoo.anova.design import Design, Term
 
 DEFAULT_SCALES = {"fixed": 0.5, "random": 1.0}
-SCALE_RANGE = (0.01, 100.0)
+# Narrower priors give the g's several peaks, and missing one would understate the error.
+SCALE_RANGE = (0.1, 100.0)
 
 
 @dataclass(frozen=True)

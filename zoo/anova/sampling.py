@@ -14,10 +14,13 @@ from zoo.anova.model import REPORTED, jzs_model
 from zoo.anova.priors import read_scales
 from zoo.anova.stored import design_groups
 from zoo.inference.verdict import MAX_DIVERGENT_SHARE, judge_draws
+from zoo.limits import require_memory
 
 AUTOMATIC_DRAWS = (1000, 2000, 4000, 8000)
 TUNE = 500
 TARGET_ACCEPT = 0.85
+# Each value is held in both units, and copied as it is converted and diagnosed.
+_BYTES_PER_VALUE = 6 * 8
 
 
 def fit(
@@ -56,6 +59,8 @@ def fit(
     }
     for attempt, length in enumerate(AUTOMATIC_DRAWS if draws is None else [draws], start=1):
         run |= {"draws": length}
+        needed = _BYTES_PER_VALUE * compiled.n_dim * chains * length
+        require_memory(needed, "This fit", "Ask for fewer `draws`, or set random_slopes=False.")
         trace = _sample(compiled, run, seed, cores, progress)
         posterior = trace["posterior"].to_dataset()[names]
         # NetCDF cannot store this mix of text and None.

@@ -32,7 +32,7 @@ def design_of(fit: xr.DataTree) -> Design:
             f"This needs a fit of 'anova', not of {fit.attrs['model']!r}. For other models see "
             "zoo.effects and zoo.compare."
         )
-    options, stored = record.recorded(fit, "options"), fit["constant_data"]
+    options, stored = record.recorded(fit, "options"), fit["constant_data"].to_dataset()
     return Design(
         response=options["response"],
         factors=tuple(Factor(**factor) for factor in json.loads(stored.attrs["factors"])),
@@ -40,7 +40,7 @@ def design_of(fit: xr.DataTree) -> Design:
         participants=record.labels(stored["participant"].values),
         owners=stored["owner"].values,
         codes=stored["level"].values,
-        means=fit["observed_data"]["cell_mean"].values,
+        means=np.asarray(fit["observed_data"]["cell_mean"]),
     )
 
 
