@@ -9,6 +9,8 @@ from .cards.registry import models as models
 from .cards.registry import register as register
 from .checks.latents import latents as latents
 from .checks.simulation import simulate as simulate
+from .comparison.comparing import compare as compare
+from .comparison.pointwise import with_log_likelihood as with_log_likelihood
 from .data.reading import read as read
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import DataError as DataError

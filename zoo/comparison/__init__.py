@@ -1,0 +1,1 @@
+"""Which model predicts best: LOO, WAIC, K-fold, BIC and group-level selection."""

@@ -1,0 +1,73 @@
+"""What a comparison says about itself."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+import xarray as xr
+
+from zoo.comparison.entries import Entry
+
+_NAMES = {"loo": "LOO", "waic": "WAIC", "kfold": "K-fold cross-validation"}
+_QUESTIONS = {
+    "trial": "each trial is predicted from the same person's other trials",
+    "cell": "each cell mean is predicted from all the others",
+    "participant": "each is predicted as a new person, their own parameters integrated out",
+}
+_SYMPTOMS = {
+    "loo": "Pareto k is too high",
+    "waic": "The log-likelihood's variance is above 0.4",
+    "kfold": "The integral over a participant's parameters has too high a Pareto k",
+}
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names))
+
+
+def scored(entry: Entry) -> str:
+    """What the models are asked to explain."""
+    if entry.is_anova:
+        return f"{len(entry.owner):,} cell means from {len(entry.people):,} participant(s)"
+    what = "choices and RTs" if entry.timed else "choices"
+    if entry.timed and entry.problem.options["misses"] == "model":
+        what = "choices, RTs and misses"
+    return f"the {what} of {len(entry.owner):,} trials from {len(entry.people):,} participant(s)"
+
+
+def method(criterion: str, unit: str, entry: Entry) -> str:
+    errors = "Standard errors are clustered by participant."
+    if len(entry.people) == 1:
+        errors = "Standard errors treat trials as independent, and speak of this person only."
+    return (
+        f"{_NAMES[criterion]} by {unit}, on {scored(entry)}: {_QUESTIONS[unit]}. "
+        f"Higher elpd is better. {errors}"
+    )
+
+
+def failure(failed: Sequence[str]) -> str:
+    return f"{listed(failed)} failed the verdict on its sampling or optimisation" if failed else ""
+
+
+def conclusion(ranking: pd.DataFrame, doubt: str) -> str:
+    best = ranking.index[0]
+    if len(ranking) == 1:
+        return f"There is no model to set {best!r} against{doubt and ', and ' + doubt}."
+    lead, error = abs(ranking.iloc[1, 2]), ranking["se_diff"].iloc[1]
+    margin = f"ahead of {ranking.index[1]!r} by {lead:.1f} (SE {error:.1f})"
+    if doubt:
+        return f"No clear winner: {best!r} is {margin}, but {doubt}."
+    return f"Clear winner: {best!r}, {margin}."
+
+
+def cautions(criterion: str, unit: str, pointwise: xr.Dataset, entry: Entry) -> list[str]:
+    counts = pointwise["unreliable"].sum(unit).to_series()
+    if not counts.any():
+        return []
+    where = ", ".join(f"{count:,} in {name!r}" for name, count in counts[counts > 0].items())
+    remedy = {
+        "loo": "criterion='kfold' refits instead of approximating.",
+        "waic": "Use criterion='loo'.",
+        "kfold": "Fit with more draws.",
+    }[criterion]
+    total = pointwise.sizes[unit]
+    return [f"{_SYMPTOMS[criterion]} for some of the {total:,} {unit}s ({where}). {remedy}"]
