@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
 def loo(
     log_likelihood: np.ndarray, efficiency: float, scored: np.ndarray | None = None
 ) -> Estimate:
-    """Leave each unit out, and predict it; or predict only its part whose log density is `scored`."""
+    """Leave each unit out and predict it, or only the part whose log density is `scored`."""
     weights, pareto_k = smoothed_weights(log_likelihood, efficiency)
     mean, likelihood = average(log_likelihood if scored is None else scored)
     weighted = weights * likelihood
@@ -32,12 +32,21 @@ def loo(
     return Estimate(mean + np.log(ratio), influence * weights.shape[1], details)
 
 
-def waic(log_likelihood: np.ndarray) -> Estimate:
+def waic(log_likelihood: np.ndarray, twin: np.ndarray | None = None) -> Estimate:
+    """Noisy values need an independent `twin`: their covariance is free of the noise."""
+    twin = log_likelihood if twin is None else twin
     mean, likelihood = average(log_likelihood)
-    squares = (log_likelihood - log_likelihood.mean(1, keepdims=True)) ** 2
+    squares = log_likelihood - log_likelihood.mean(1, keepdims=True)
+    squares *= twin - twin.mean(1, keepdims=True)
     variance = squares.sum(1) / (squares.shape[1] - 1)
     influence = (likelihood - squares).sum(0)
     return Estimate(mean - variance, influence, {"effective_parameters": variance})
+
+
+def held_out(log_likelihood: np.ndarray) -> Estimate:
+    """For units that the draws never saw."""
+    mean, likelihood = average(log_likelihood)
+    return Estimate(mean, likelihood.sum(0), {})
 
 
 def average(log_values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,20 +60,25 @@ def average(log_values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def smoothed_weights(
     log_likelihood: np.ndarray, efficiency: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """ArviZ's Pareto-smoothed weights, 1 / likelihood, and k. It is NaN where there is no tail."""
+    """ArviZ's Pareto-smoothed weights, which follow 1 / likelihood, and their k."""
+    with np.errstate(all="ignore"):
+        log_weights, pareto_k = array_stats.psislw(untied(log_likelihood), r_eff=efficiency)
+    # No tail can be fitted where a few weights dwarf the rest.
+    return np.exp(log_weights), np.where(np.isnan(pareto_k), np.inf, pareto_k)
+
+
+def untied(log_likelihood: np.ndarray) -> np.ndarray:
+    """Spread out, in the 11th digit, any row whose lowest value is shared by many draws.
+
+    A first choice between equal values has one probability in every draw, and a stray response
+    has a floor. ArviZ raises an error on such a flat tail, though nothing is wrong with it.
+    """
     least = log_likelihood.min(1, keepdims=True)
-    # A first choice between equal values has one probability in every draw, and a stray response
-    # has a floor. Such weights are bounded and need no smoothing, and ArviZ refuses them.
-    ties = (log_likelihood < least + 1e-9).sum(1)
-    tailed = ties < np.sqrt(log_likelihood.shape[1])
-    log_weights, pareto_k = least - log_likelihood, np.full(len(least), np.nan)
-    if tailed.any():
-        with np.errstate(all="ignore"):
-            smoothed = array_stats.psislw(log_likelihood[tailed], r_eff=efficiency)
-        log_weights[tailed], pareto_k[tailed] = smoothed
-    weights = np.exp(log_weights, out=log_weights)
-    weights /= weights.sum(1, keepdims=True)
-    return weights, pareto_k
+    spread = 1e-11 * np.maximum(np.abs(least), 1)
+    tied = np.flatnonzero((log_likelihood < least + spread).sum(1) >= FEWEST_DRAWS // 5)
+    result = log_likelihood.copy()
+    result[tied] += spread[tied] * np.linspace(-0.5, 0.5, result.shape[1])
+    return result
 
 
 def highest_trusted_k(draws: int) -> float:

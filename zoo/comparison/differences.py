@@ -25,7 +25,7 @@ def summed(values: xr.DataArray) -> pd.DataFrame:
 
 
 def clusters(values: xr.DataArray) -> np.ndarray:
-    """Each unit's participant, numbered. A lone participant's units have to stand for themselves."""
+    """Each unit's participant, numbered. With one participant, each unit stands alone."""
     owner = pd.factorize(values["participant"].values)[0]
     return owner if owner.any() else np.arange(len(owner))
 

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from zoo import anova, record
+from zoo.comparison.criteria import untied
 from zoo.inference.fits import coefficient_draws, problem_of
 from zoo.limits import require_memory
 from zoo.modelling.problem import Problem
@@ -22,6 +23,9 @@ def with_log_likelihood(fit: xr.DataTree) -> xr.DataTree:
     Each value is the log probability (or density) of one scored trial, given the trials before
     it. `trial` is its position in `zoo.trials(fit)`, as in `observed_data`. An ANOVA has a value
     for each cell mean. `zoo.compare` needs none of this, and far less memory.
+
+    ArviZ refuses a trial whose value never changes, such as a first choice between equal options.
+    Such values are spread over the draws by 1e-11, which changes no result.
     """
     record.require_fit(fit)
     if fit.attrs["model"] == "anova":
@@ -59,11 +63,9 @@ def _by_trial(fit: xr.DataTree) -> xr.DataArray:
     shape = posterior.sizes["chain"], posterior.sizes["draw"], len(rows)
     remedy = "Use zoo.compare, which works in chunks."
     require_memory(8 * np.prod(shape, dtype=float), "The pointwise log-likelihood", remedy)
-    values = np.empty(shape)
-    for draw, each in zip(
-        values.reshape(-1, len(rows)), coefficient_draws(problem, fit), strict=True
-    ):
-        draw[:] = problem.likelihood.pointwise(each)
+    values = np.empty((shape[0] * shape[1], len(rows)))
+    for places, piece in pieces(problem, coefficient_draws(problem, fit)):
+        values[:, places] = untied(piece).T
     coords = {
         "chain": posterior["chain"].values,
         "draw": posterior["draw"].values,
@@ -71,4 +73,4 @@ def _by_trial(fit: xr.DataTree) -> xr.DataArray:
         "participant": ("trial", record.labels(people.ids)[people.owner[rows]]),
     }
     name = "choice_and_rt" if problem.task.card.response.timed else "choice"
-    return xr.DataArray(values, coords, ("chain", "draw", "trial"), name)
+    return xr.DataArray(values.reshape(shape), coords, ("chain", "draw", "trial"), name)

@@ -30,7 +30,7 @@ def ranked(
     lines = [
         wording.method(criterion, unit, first),
         wording.conclusion(ranking, doubt),
-        *wording.cautions(criterion, unit, pointwise, first),
+        *wording.cautions(criterion, unit, pointwise),
     ]
     return comparison_of(
         ranking,
@@ -60,10 +60,7 @@ def _doubt(pointwise: xr.Dataset, best: str, mc_error: pd.Series) -> str:
     if elpd.sizes["model"] == 1:
         return ""
     if close := differences.unbeaten(elpd, best, mc_error):
-        return (
-            f"its lead over {wording.listed(close)} is within the 95% margin of error, or below "
-            f"{differences.SMALLEST_CLEAR_LEAD:g}"
-        )
+        return wording.too_close(close, differences.SMALLEST_CLEAR_LEAD)
     for other in elpd.drop_sel(model=best)["model"].values.tolist():
         pair = pointwise.sel(model=[best, other])
         doubtful = pair["unreliable"].any("model").values

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from zoo.comparison.differences import summed
+from zoo.comparison.selection import random_effects
 
 
 class Comparison(pd.DataFrame):
@@ -51,12 +52,13 @@ class Comparison(pd.DataFrame):
                 f"for each {self.unit}."
             )
         keys = pd.DataFrame({name: values[name].values for name in columns})
-        parts = [
-            summed(values.isel({self.unit: rows.index}))
-            .reset_index()
-            .assign(**dict(zip(columns, levels, strict=True)))
-            for levels, rows in keys.groupby(list(columns), dropna=False)
-        ]
+        parts = []
+        for levels, rows in keys.groupby(list(columns), dropna=False):
+            group = values.isel({self.unit: rows.index})
+            table = summed(group)
+            if self.measure != "elpd":
+                table = table.join(random_effects(-group.to_pandas().T / 2).table)
+            parts.append(table.reset_index().assign(**dict(zip(columns, levels, strict=True))))
         return pd.concat(parts).set_index([*columns, "model"])
 
     def __repr__(self) -> str:

@@ -16,7 +16,7 @@ _QUESTIONS = {
 _SYMPTOMS = {
     "loo": "Pareto k is too high",
     "waic": "The log-likelihood's variance is above 0.4",
-    "kfold": "The integral over a participant's parameters has too high a Pareto k",
+    "kfold": "Pareto k is too high, in the integral over their parameters,",
 }
 
 
@@ -48,6 +48,10 @@ def failure(failed: Sequence[str]) -> str:
     return f"{listed(failed)} failed the verdict on its sampling or optimisation" if failed else ""
 
 
+def too_close(names: Sequence[str], least: float) -> str:
+    return f"its lead over {listed(names)} is within the 95% margin of error, or below {least:g}"
+
+
 def conclusion(ranking: pd.DataFrame, doubt: str) -> str:
     best = ranking.index[0]
     if len(ranking) == 1:
@@ -59,7 +63,7 @@ def conclusion(ranking: pd.DataFrame, doubt: str) -> str:
     return f"Clear winner: {best!r}, {margin}."
 
 
-def cautions(criterion: str, unit: str, pointwise: xr.Dataset, entry: Entry) -> list[str]:
+def cautions(criterion: str, unit: str, pointwise: xr.Dataset) -> list[str]:
     counts = pointwise["unreliable"].sum(unit).to_series()
     if not counts.any():
         return []
@@ -67,7 +71,7 @@ def cautions(criterion: str, unit: str, pointwise: xr.Dataset, entry: Entry) -> 
     remedy = {
         "loo": "criterion='kfold' refits instead of approximating.",
         "waic": "Use criterion='loo'.",
-        "kfold": "Fit with more draws.",
+        "kfold": "Raise the draws, with sampler={'draws': ...}.",
     }[criterion]
     total = pointwise.sizes[unit]
     return [f"{_SYMPTOMS[criterion]} for some of the {total:,} {unit}s ({where}). {remedy}"]
