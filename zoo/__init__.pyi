@@ -7,7 +7,14 @@ from .cards.card import Card as Card
 from .cards.registry import card as card
 from .cards.registry import models as models
 from .cards.registry import register as register
+from .checks.checking import Check as Check
+from .checks.checking import check as check
+from .checks.confusion import ModelRecovery as ModelRecovery
+from .checks.confusion import recover_models as recover_models
 from .checks.latents import latents as latents
+from .checks.prediction import predict as predict
+from .checks.recovery import Recovery as Recovery
+from .checks.recovery import recover as recover
 from .checks.simulation import simulate as simulate
 from .comparison.comparing import compare as compare
 from .comparison.pointwise import with_log_likelihood as with_log_likelihood

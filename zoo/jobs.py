@@ -1,5 +1,6 @@
 """Run many independent fits, on local processes or any executor, and resume after a stop."""
 
+import io
 import threading
 import traceback
 from collections.abc import Callable, Generator, Mapping
@@ -12,6 +13,7 @@ from concurrent.futures import (
     wait,
 )
 from contextlib import closing
+from functools import cache
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -19,6 +21,8 @@ import cloudpickle
 import loky
 from tqdm import tqdm
 
+from zoo.cards import bandits, registry, valence
+from zoo.cards.card import Card
 from zoo.job_folder import JobFolder, pack, unpack
 
 # Jobs already fill the cores, so a library's own threads would only compete with them.
@@ -26,6 +30,8 @@ _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _IDLE_SECONDS = 120
 # PyTensor's compiler has global state, so threads of one process take turns.
 _TURN = threading.RLock()
+_BUILT_IN = (*valence.CARDS, *bandits.CARDS)
+_SENT_CARDS: dict[bytes, Card] = {}
 
 # A job's name, and its packed result or else the text of its error.
 type _Outcomes = Generator[tuple[str, bytes | str]]
@@ -101,7 +107,7 @@ def _on_executor(calls: dict[str, tuple], executor: Executor) -> _Outcomes:
     names: dict[Future, str] = {}
     try:
         for name, call in calls.items():
-            names[executor.submit(_attempt, cloudpickle.dumps(call))] = name
+            names[executor.submit(_attempt, _sent(call))] = name
         for future in as_completed(names):
             yield names[future], _outcome(future)
     finally:
@@ -121,7 +127,7 @@ def _on_processes(calls: dict[str, tuple], workers: int) -> _Outcomes:
             while running or (queue and not broken):
                 while queue and not broken and len(running) < room:
                     try:
-                        future = pool.submit(_attempt, cloudpickle.dumps(calls[queue[-1]]))
+                        future = pool.submit(_attempt, _sent(calls[queue[-1]]))
                         running[future] = queue.pop()
                     except BrokenExecutor:
                         broken = True
@@ -138,7 +144,6 @@ def _on_processes(calls: dict[str, tuple], workers: int) -> _Outcomes:
 
 
 def _attempt(call: tuple | bytes) -> bytes | str:
-    # Calls travel by cloudpickle, so that any executor can carry a card defined in a notebook.
     try:
         with _TURN:
             function, arguments = cloudpickle.loads(call) if isinstance(call, bytes) else call
@@ -152,3 +157,31 @@ def _outcome(future: Future) -> bytes | str:
         return future.result()
     except Exception as error:
         return "".join(traceback.format_exception(error))
+
+
+def _sent(call: tuple) -> bytes:
+    """By cloudpickle, so that any executor can carry what was defined in a notebook."""
+    buffer = io.BytesIO()
+    _Sender(buffer).dump(call)
+    return buffer.getvalue()
+
+
+class _Sender(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # Compiled code is cached by card, so each job must arrive with the very same object.
+        if isinstance(value, Card):
+            return (registry.card, (value.name,)) if value in _BUILT_IN else _own(value)
+        return super().reducer_override(value)
+
+
+@cache
+def _own(card: Card) -> tuple:
+    pickled = cloudpickle.dumps(card)
+    _SENT_CARDS[pickled] = card
+    return _received, (pickled,)
+
+
+def _received(pickled: bytes) -> Card:
+    if pickled not in _SENT_CARDS:
+        _SENT_CARDS[pickled] = cloudpickle.loads(pickled)
+    return registry.register(_SENT_CARDS[pickled])

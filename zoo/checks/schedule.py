@@ -1,7 +1,7 @@
 """What each option on offer would pay, on each trial of a design."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,18 @@ from zoo.data.streams import Menu
 from zoo.errors import refuse_rows
 
 
+class Moments(NamedTuple):
+    """Of each slot's outcome, shaped (trials, slots); NaN where the slot is not on offer."""
+
+    mean: np.ndarray
+    sd: np.ndarray
+    error: np.ndarray  # the standard error of the mean; 0 where it is known
+
+
 class Schedule(Protocol):
+    @property
+    def moments(self) -> Moments | None: ...
+
     def draw(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Outcomes in their own units, and hits, each shaped (rows, slots). Rows may repeat."""
         ...
@@ -19,7 +30,7 @@ class Schedule(Protocol):
 
 @dataclass(frozen=True)
 class Gambles:
-    """Slot k pays `payoff_k` with `probability_k` (1 if absent), else `baseline_k` (0 if absent)."""
+    """Slot k pays `payoff_k` with `probability_k` (default 1), else `baseline_k` (default 0)."""
 
     probability: np.ndarray  # (trials, slots), as are the next two
     payoff: np.ndarray
@@ -31,6 +42,12 @@ class Gambles:
         paid = rng.random(probability.shape) < probability
         outcome = np.where(paid, self.payoff[rows], self.baseline[rows])
         return outcome, paid if self.hit_is_payoff else outcome > 0
+
+    @property
+    def moments(self) -> Moments:
+        chance, gain = self.probability, self.payoff - self.baseline
+        sd = np.abs(gain) * np.sqrt(chance * (1 - chance))
+        return Moments(self.baseline + chance * gain, sd, 0 * sd)
 
     def possible(self) -> np.ndarray:
         return np.concatenate(

@@ -37,6 +37,7 @@ class Simulator:
     units: Units | None = None  # this and the next two are for models that learn
     schedule: Schedule | None = None
     unchosen_shown: np.ndarray | None = None
+    absent: np.ndarray | None = None  # the trials that every learner misses
 
     def run(self, coefficients: np.ndarray, rng: np.random.Generator) -> Behaviour:
         """One replication for each of the coefficients' (replications, participants, columns)."""
@@ -77,13 +78,11 @@ class Simulator:
         quantities = dict(
             zip(self.traced.quantities, act(coefficients, state, read).T, strict=True)
         )
-        response, rt = self.task.card.response.draw(quantities, read, rng)
-        offered = self.task.menu.offered[rows]
-        forced = (offered >= 0).sum(1) == 1
-        response = np.where(forced & (response >= 0), offered.argmax(1), response)
+        response, rt = self.allowed(rows, *self.task.card.response.draw(quantities, read, rng))
         if self.schedule is None or self.units is None or self.unchosen_shown is None:
             return state, (response, rt)
 
+        offered = self.task.menu.offered[rows]
         outcomes, hits = self.schedule.draw(rows, rng)
         each, told = np.arange(len(rows)), (response >= 0) & teaches[rows]
         others = (offered >= 0) & (np.arange(offered.shape[1]) != response[:, None])
@@ -100,21 +99,32 @@ class Simulator:
             np.where(told, happened["hit"], np.nan),
         )
 
+    def allowed(
+        self, rows: np.ndarray, response: np.ndarray, rt: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The responses, once forced trials and absences have overruled them."""
+        if self.task.menu.recombines:
+            offered = self.task.menu.offered[rows]
+            forced = (offered >= 0).sum(1) == 1
+            response = np.where(forced & (response >= 0), offered.argmax(1), response)
+        if self.absent is None:
+            return response, rt
+        return np.where(self.absent[rows], -1, response), np.where(self.absent[rows], np.nan, rt)
+
+    @property
+    def behaviour_columns(self) -> list[str]:
+        """The columns that it simulates, besides `choice`."""
+        names = ["rt"] * self.task.card.response.timed
+        if self.unchosen_shown is not None:
+            names += ["outcome", *["outcome_unchosen"] * bool(self.unchosen_shown.any())]
+            names += ["hit"] * ("hit" in self.traced.columns or "hit" in self.task.table)
+        return names
+
     def table(self, behaviour: Behaviour, replication: int = 0) -> pd.DataFrame:
         """The task's table with one replication's behaviour in it, ready to be fitted."""
-        task, (response, rt, outcome, unchosen, hit) = (
-            self.task,
-            (x[replication] for x in behaviour),
-        )
-        columns = {"choice": task.menu.label(task.table, response)}
-        if task.card.response.timed:
-            columns["rt"] = rt
-        if self.unchosen_shown is not None:
-            columns["outcome"] = outcome
-            if self.unchosen_shown.any():
-                columns["outcome_unchosen"] = unchosen
-            if "hit" in self.traced.columns or "hit" in task.table:
-                columns["hit"] = hit
+        task = self.task
+        columns = {"choice": task.menu.label(task.table, behaviour.response[replication])}
+        columns |= {name: getattr(behaviour, name)[replication] for name in self.behaviour_columns}
         # What is left of observed behaviour would no longer match the simulated.
         stale = [name for name in (*Behaviour._fields[1:], "accuracy") if name not in columns]
         return task.table.drop(columns=stale, errors="ignore").assign(**columns)

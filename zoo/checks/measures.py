@@ -1,0 +1,103 @@
+"""Statistics of many replications at once, by condition. NaN marks a value that does not count."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from zoo.data.factors import encode
+
+
+class Cells:
+    """The combinations of some columns that occur, in the order of their levels.
+
+    Attributes:
+        labels: One row for each cell.
+        number: Each trial's cell.
+    """
+
+    def __init__(self, keys: pd.DataFrame, owner: np.ndarray) -> None:
+        self.labels, self.number = pd.DataFrame(index=[0]), np.zeros(len(keys), int)
+        if len(keys.columns):
+            coded = pd.DataFrame({name: encode(keys[name]) for name in keys})
+            grouped = coded.groupby(list(coded), observed=True)
+            self.labels = grouped.size().index.to_frame(index=False)
+            self.number = grouped.ngroup().to_numpy()
+        pairs, pair = np.unique(self.number * (owner.max() + 1) + owner, return_inverse=True)
+        self._by_person, self._by_cell = _adder(pair), _adder(pairs // (owner.max() + 1))
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """The mean of participants' means: (replications, trials) -> (replications, cells)."""
+        return _mean(self._by_cell, _mean(self._by_person, np.ascontiguousarray(values.T))).T
+
+    def counts(self, flags: np.ndarray) -> np.ndarray:
+        return (self._by_cell @ (self._by_person @ flags.T.astype(float))).T
+
+    def quantiles(self, values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Over all of a cell's trials: (replications, cells, shares)."""
+        parts = []
+        for rows in np.split(np.argsort(self.number), np.bincount(self.number).cumsum()[:-1]):
+            ordered = np.sort(values[:, rows])  # NaN sorts last
+            place = np.maximum((~np.isnan(ordered)).sum(1, keepdims=True) - 1, 0) * shares
+            below, above = (
+                np.take_along_axis(ordered, end(place).astype(int), 1)
+                for end in (np.floor, np.ceil)
+            )
+            parts.append(below + (above - below) * (place % 1))
+        return np.stack(parts, 1)
+
+    def contrasts(self, means: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+        """Each level less its factor's first, averaged over the other factors' shared cells."""
+        cells = self.labels[~np.isnan(means[0])]
+        rows, differences = [], []
+        for factor in cells:
+            first, *levels = self.labels[factor].cat.categories
+            others = [name for name in cells if name != factor]
+            rest = pd.Series(list(map(tuple, cells[others].to_numpy())), cells.index)
+            for level in levels:
+                sides = [cells[factor] == level, cells[factor] == first]
+                shared = rest.isin(set(rest[sides[0]]) & set(rest[sides[1]]))
+                picks = [cells.index[side & shared if shared.any() else side] for side in sides]
+                if all(map(len, picks)):
+                    rows.append((factor, f"{level} - {first}"))
+                    differences.append(means[:, picks[0]].mean(1) - means[:, picks[1]].mean(1))
+        labels = pd.DataFrame(rows, columns=["factor", "contrast"])
+        return labels, np.reshape(differences, (len(rows), len(means))).T
+
+
+def compared(labels: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
+    """`values` has a column for each label; its first row is observed, and the rest predicted."""
+    observed, predicted = values[0], pd.DataFrame(values[1:])
+    tied = np.isclose(values[1:], observed, rtol=1e-12, atol=1e-12)
+    above = np.where(tied, 0.5, values[1:] > observed)
+    table = labels.reset_index(drop=True).assign(
+        observed=observed,
+        predicted=predicted.mean(),
+        lower=predicted.quantile(0.025),
+        upper=predicted.quantile(0.975),
+        p_value=pd.DataFrame(np.where(np.isnan(values[1:] - observed), np.nan, above)).mean(),
+    )
+    return table.dropna(subset=["observed", "predicted"], how="all")
+
+
+def trial_bins(position: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` bins of whole positions, from 1, with about as many trials in each."""
+    sizes = np.bincount(position)
+    middles = (sizes.cumsum() - sizes / 2) / len(position)
+    return np.unique((middles * count).astype(int), return_inverse=True)[1][position] + 1
+
+
+def crossed(labels: pd.DataFrame, name: str, values: Sequence | np.ndarray) -> pd.DataFrame:
+    repeated = labels.loc[labels.index.repeat(len(values))]
+    return repeated.assign(**{name: np.tile(values, len(labels))})
+
+
+def _adder(group: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
+
+
+def _mean(adder: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    counts = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return (adder @ np.where(counts, values, 0)) / (adder @ counts.astype(float))
