@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import plots as plots
 from .anova.selection import bayes_factors as bayes_factors
 from .anova.selection import inclusion_bayes_factors as inclusion_bayes_factors
 from .anova.selection import two_step_selection as two_step_selection
@@ -29,6 +30,7 @@ from .hierarchy.parameters import Prior as Prior
 from .inference.verdict import diagnose as diagnose
 from .learning.rule import Rule as Rule
 from .record import trials as trials
+from .reporting.page import report as report
 from .responses.diffusion import DIFFUSION as DIFFUSION
 from .responses.softmax import SOFTMAX as SOFTMAX
 from .results import effects as effects

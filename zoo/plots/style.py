@@ -96,3 +96,9 @@ def series(index: int) -> dict[str, Any]:
 
 def with_unit(name: object, unit: str) -> str:
     return literal(f"{name} ({unit})" if unit else name)
+
+
+def condition(columns: Iterable[str], levels: Iterable[object]) -> str:
+    """A condition's label. A level that is not a word says nothing without its column's name."""
+    pairs = zip(columns, levels, strict=True)
+    return ", ".join(level if isinstance(level, str) else f"{x} {level}" for x, level in pairs)

@@ -1,0 +1,74 @@
+"""Models and fits as text for a terminal or a log."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from textwrap import fill
+
+import pandas as pd
+import xarray as xr
+
+import zoo
+from zoo import record
+from zoo.data.notes import count
+
+_WIDTH = 100
+
+
+def models() -> str:
+    described = zoo.models()["description"]
+    width = max(map(len, described.index)) + 2
+    return "\n".join(f"{name:<{width}}{text}" for name, text in described.items())
+
+
+def card(name: str) -> str:
+    found = zoo.card(name)
+    lines = [f"{name}: {found.description}", f"Columns: {', '.join(found.columns)}", ""]
+    width = max((len(each.name) + 2 for each in found.parameters), default=0)
+    for each in found.parameters:
+        prior = f"Normal({each.prior.mean:g}, {each.prior.sd:g}) on the {each.link} scale"
+        unit = f" ({each.unit})" if each.unit else ""
+        default = "" if each.default is None else f"; fixed at {each.default:g} by default"
+        lines += [f"{each.name:<{width}}{each.meaning}{unit}", f"{'':<{width}}{prior}{default}"]
+    return "\n".join(
+        [*lines, "", *(fill(x, _WIDTH) for x in (found.citation, found.caveat))]
+    ).strip()
+
+
+def fit(result: xr.DataTree) -> str:
+    model, method = result.attrs["model"], result.attrs["method"]
+    trials = record.trials(result)
+    people = count(trials["participant"].nunique(), "participant")
+    head = [
+        f"{model} by {method}, on {count(len(trials), 'row')} from {people}, "
+        f"seed {result.attrs['seed']}",
+        *(fill(f"- {note}", _WIDTH) for note in record.recorded(result, "notes")),
+    ]
+    meaning = (
+        "posterior mean, SD and central 95% interval"
+        if method == "nuts"
+        else "mean over participants, its standard error (sd) and 95% t interval"
+    )
+    summary, effects = zoo.summary(result), zoo.effects(result)
+    what = "Cell means" if model == "anova" else "Population values in natural units"
+    parts = ["\n".join(head), f"{what}: {meaning}\n{_table(summary)}"]
+    if (effects["term"] != "Intercept").any():
+        scale = "" if model == "anova" else ", on each parameter's link scale"
+        parts.append(f"Effects{scale}\n{_table(effects)}")
+    return "\n\n".join(parts)
+
+
+def _table(table: pd.DataFrame) -> str:
+    def number(value: float) -> str:
+        return f"{value:.2e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+
+    labelled = table.index.name is not None
+    return table.rename_axis(None).to_string(index=labelled, float_format=number)
+
+
+@contextmanager
+def without_verdict_warning() -> Iterator[None]:
+    """The verdict is printed with the estimates, so its warning would only repeat it."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", zoo.ConvergenceWarning)
+        yield

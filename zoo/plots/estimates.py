@@ -1,0 +1,125 @@
+"""Interval plots of a fit's effects and of its participants."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from zoo import results
+from zoo.plots import labels, style
+
+_MOST_NAMED = 40
+
+
+def effects(
+    fit: xr.DataTree,
+    parameters: str | Sequence[str] | None = None,
+    *,
+    intercepts: bool | None = None,
+) -> Figure:
+    """The estimates and 95% intervals of `zoo.effects`, in a panel for each parameter.
+
+    >>> zoo.plots.effects(fit, ["drift", "ndt"])
+
+    Args:
+        fit: Any fit.
+        parameters: Which to show.
+        intercepts: Whether to show them. By default they appear only where there is no other
+            term, since they would dwarf the effects.
+    """
+    table = results.effects(fit)
+    reference = labels.reference_note(table)
+    names = labels.chosen(parameters, table["parameter"].unique(), "parameters")
+    table = table[table["parameter"].isin(names)]
+    slope = table["term"] != "Intercept"
+    if intercepts is None and parameters is not None:
+        table = table[slope | ~slope.groupby(table["parameter"]).transform("any")]
+    elif not (intercepts or (intercepts is None and not slope.any())):
+        table = table[slope]
+    if table.empty:
+        raise ValueError("These parameters have only intercepts. Leave out `intercepts`.")
+
+    groups = [(x, own) for x in names if len(own := table[table["parameter"] == x])]
+    most = max(len(own) for _, own in groups)
+    longest = max(len(line) for text in _terms(table) for line in text.splitlines())
+    figure, panels = style.panels(
+        len(groups),
+        across=3 if longest < 15 else 1,
+        width=2.0 + 0.06 * longest if longest < 15 else 3.0 + 0.06 * longest,
+        height=0.8 + 0.32 * most,
+    )
+    model = fit.attrs["model"]
+    for axes, (name, own) in zip(panels, groups, strict=True):
+        place = np.arange(len(own))
+        axes.hlines(place, own["lower"], own["upper"], color=style.COLOURS[0])
+        axes.plot(own["mean"], place, "o", color=style.COLOURS[0], markersize=4)
+        if (own["term"] != "Intercept").any():
+            axes.axvline(0, color=style.GUIDE, linewidth=0.8, zorder=0)
+        axes.set_yticks(place, [style.literal(text) for text in _terms(own)])
+        axes.set_ylim(len(own) - 0.5, -0.5)
+        own_units = "s" if name == "rt" else "its own units"
+        unit = own_units if model == "anova" else labels.link_scale(model, name)
+        axes.set_xlabel(style.with_unit(name, unit))
+    meaning = (
+        "Posterior means and central 95% intervals."
+        if fit.attrs["method"] == "nuts"
+        else "Means over participants and 95% t intervals."
+    )
+    style.caption(figure, meaning + reference + labels.caution(fit))
+    return figure
+
+
+def _terms(table: pd.DataFrame) -> list[str]:
+    contrasts = table["contrast"] if "contrast" in table else [""] * len(table)
+    pairs = zip(table["term"], contrasts, strict=True)
+    return [f"{term}\n{contrast}" if contrast else term for term, contrast in pairs]
+
+
+def participants(fit: xr.DataTree, parameters: str | Sequence[str] | None = None) -> Figure:
+    """Each participant's values from `zoo.estimates`, beside the population's from `zoo.summary`.
+
+    >>> zoo.plots.participants(fit, "alpha_chosen")
+
+    Up to 40 participants are named, in the same order in every panel. More are ranked by value.
+    An optimiser's estimate at a bound is a cross.
+    """
+    table, population = results.estimates(fit), results.summary(fit)
+    free = [name for name in population.index if name in table]
+    names = labels.chosen(parameters, free, "parameters")
+    named, sampled = len(table) <= _MOST_NAMED, fit.attrs["method"] == "nuts"
+    height = max(1.6, 0.7 + 0.13 * len(table)) if named else 2.6
+    figure, panels = style.panels(len(names), width=2.3, height=height, sharey=True)
+    place, crosses = np.arange(1, len(table) + 1), False
+    for axes, name in zip(panels, names, strict=True):
+        own = table if named else table.sort_values(name)
+        bounded = np.zeros(len(own), bool)
+        if sampled:
+            ends = own[f"{name}_lower"], own[f"{name}_upper"]
+            axes.hlines(
+                place, *ends, color=style.COLOURS[0], linewidth=1, alpha=1 if named else 0.3
+            )
+        else:
+            terms = own["at_bound"].str.split(", ")
+            bounded = np.array([any(x.partition("[")[0] == name for x in row) for row in terms])
+        for rows, marker in ((~bounded, "o"), (bounded, "x")):
+            axes.plot(own[name][rows], place[rows], marker, color=style.COLOURS[0], markersize=3)
+        crosses |= bounded.any()
+        mean, lower, upper = population.loc[name, ["mean", "lower", "upper"]]
+        axes.axvline(mean, color=style.INK, linewidth=0.8, zorder=0)
+        if np.isfinite(lower):
+            axes.axvspan(lower, upper, color=style.GUIDE, alpha=0.2, linewidth=0, zorder=0)
+        axes.set_xlabel(style.with_unit(name, labels.unit_of(fit.attrs["model"], name)))
+        if named:
+            axes.set_yticks(place, [style.literal(each) for each in table.index])
+        if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+            axes.set_ylabel("Participant" if named else "Participant's rank")
+    panels[0].set_ylim(len(table) + 0.7, 0.3)
+    meaning = (
+        "Posterior means and central 95% intervals. Line and band: the population."
+        if sampled
+        else "Estimates. Line and band: their mean and its 95% t interval."
+    )
+    style.caption(figure, meaning + " Crosses: at a bound." * int(crosses) + labels.caution(fit))
+    return figure

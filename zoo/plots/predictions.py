@@ -1,0 +1,164 @@
+"""Observed behaviour on the bands that one or more fits predict."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from zoo.checks.checking import Check, check
+from zoo.plots import style
+
+KINDS = ("curves", "quantiles", "conditions", "contrasts", "statistics")
+_AXIS_LABELS = {
+    "accuracy": "Proportion correct",
+    "risky": "Proportion risky",
+    "rt": "RT (s)",
+    "misses": "Missed trials (count)",
+}
+_OBSERVED: dict[str, Any] = {"color": style.INK, "marker": "o", "markersize": 3.5, "linestyle": ""}
+_MOST_CONDITIONS = 24
+
+
+def predictive(fits: Any, kind: str | None = None, **options: Any) -> Figure:
+    """The data as points, on each model's mean and central 95% of replications.
+
+    >>> zoo.plots.predictive({"rlddm": fit, "q_ddm": other}, seed=1)
+    >>> zoo.plots.predictive(zoo.check(fit), "quantiles")
+
+    Args:
+        fits: A result of `zoo.check`; or a fit, or several, to check now.
+        kind: Which table of the check: `"curves"`, `"quantiles"`, `"conditions"`, `"contrasts"`
+            or `"statistics"`. By default curves, or conditions for an ANOVA.
+        **options: Those of `zoo.check`, with fits.
+    """
+    if kind not in (None, *KINDS):
+        raise ValueError(f"`kind` is one of {KINDS}, not {kind!r}.")
+    if isinstance(fits, Check) and options:
+        raise ValueError(f"`{next(iter(options))}` cannot change a finished check; see zoo.check.")
+    result = fits if isinstance(fits, Check) else check(fits, **options)
+    kind = kind or ("curves" if len(result.curves) else "conditions")
+    table = getattr(result, kind)
+    if table.empty:
+        filled = [each for each in KINDS if len(getattr(result, each))]
+        raise ValueError(f"This check has no {kind}, only {', '.join(filled)}.")
+
+    models = {name: style.series(index) for index, name in enumerate(result.notes)}
+    points = pd.DataFrame({"label": _labels(table, kind, list(result.by))}, table.index)
+    points = points.join(table[["model", "statistic", "observed", "predicted", "lower", "upper"]])
+    axis = [_axis_label(name) for name in table["statistic"]]
+    if kind == "curves":
+        figure = _bands(points.assign(axis=axis, place=table["trial"]), models, kind)
+    elif kind == "quantiles":
+        responses = [f"\n{x} responses" * (x != "all") for x in table["response"]]
+        axis = [name + response for name, response in zip(axis, responses, strict=True)]
+        figure = _bands(points.assign(axis=axis, place=table["quantile"]), models, kind)
+    else:
+        if kind == "contrasts":
+            axis = [f"{name}, difference" for name in axis]
+        figure = _intervals(
+            points.assign(axis=table["statistic"] if kind == "statistics" else axis), models, kind
+        )
+    shown = {name: look for name, look in models.items() if (table["model"] == name).any()}
+    keys = [Line2D([], [], **look | {"marker": ""}) for look in shown.values()]
+    style.legend(figure, [Line2D([], [], **_OBSERVED), *keys], ["observed", *shown])
+    style.caption(figure, "Models: mean and central 95% of simulated data sets.")
+    return figure
+
+
+def _axis_label(statistic: str) -> str:
+    if statistic.startswith("chose "):
+        return f"Proportion of choice {statistic.removeprefix('chose ')}"
+    return _AXIS_LABELS.get(statistic, statistic)
+
+
+def _labels(table: pd.DataFrame, kind: str, by: list[str]) -> list[str]:
+    if kind == "contrasts":
+        return (table["factor"] + ": " + table["contrast"]).tolist()
+    if kind == "statistics":
+        return table["label"].tolist()
+    if not by:
+        return ["all trials"] * len(table)
+    return [style.condition(by, levels) for levels in table[by].itertuples(index=False)]
+
+
+def _observed(rows: pd.DataFrame) -> pd.DataFrame:
+    """Once, unless the models disagree, as they can about which option is correct."""
+    return rows.drop_duplicates(["place", "observed"])
+
+
+def _bands(points: pd.DataFrame, models: dict[str, Any], kind: str) -> Figure:
+    """A row of panels for each statistic, and a column for each condition."""
+    conditions, statistics = list(points["label"].unique()), list(points["axis"].unique())
+    if len(conditions) > _MOST_CONDITIONS:
+        raise ValueError(
+            f"There are {len(conditions)} conditions, and a figure holds {_MOST_CONDITIONS}. "
+            "Choose fewer columns with `by`."
+        )
+    depth = math.ceil(len(conditions) / 4)
+    across = math.ceil(len(conditions) / depth)
+    figure, grid = style.grid(
+        depth * len(statistics), across, width=max(1.9, 4 / across), height=1.9, sharex=True
+    )
+    for name, block in zip(statistics, grid.reshape(len(statistics), -1), strict=True):
+        for spare in block[len(conditions) :]:
+            spare.remove()
+        for index, (condition, axes) in enumerate(zip(conditions, block, strict=False)):
+            if index:
+                axes.sharey(block[0])
+            _band(axes, points[(points["axis"] == name) & (points["label"] == condition)], models)
+            style.title(axes, condition)
+            axes.tick_params(labelleft=not index % across, labelbottom=True)
+            axes.set_ylabel("" if index % across else style.literal(name))
+            if name == statistics[-1] and index >= len(conditions) - across:
+                axes.set_xlabel("Trial in context" if kind == "curves" else "Quantile")
+    if kind == "curves":
+        grid[0, 0].xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    elif points["place"].nunique() <= 6:
+        grid[0, 0].set_xticks(points["place"].unique())
+    return figure
+
+
+def _band(axes: Axes, rows: pd.DataFrame, models: dict[str, Any]) -> None:
+    for name, own in rows.sort_values("place").groupby("model", sort=False):
+        look, ends = models[str(name)], (own["lower"], own["upper"])
+        if len(own) == 1:  # A band through one point has no width.
+            axes.vlines(own["place"], *ends, color=look["color"], alpha=0.3, linewidth=6)
+        else:
+            axes.fill_between(own["place"], *ends, color=look["color"], alpha=0.2, linewidth=0)
+        axes.plot(own["place"], own["predicted"], **look | {"marker": "_" * (len(own) == 1)})
+    seen = _observed(rows)
+    axes.plot(seen["place"], seen["observed"], **_OBSERVED)
+
+
+def _intervals(points: pd.DataFrame, models: dict[str, Any], kind: str) -> Figure:
+    """A panel for each statistic, and in it a row for each label."""
+    groups, shared = list(points.groupby("axis", sort=False)), kind != "statistics"
+    most, longest = points["label"].nunique(), points["label"].str.len().max()
+    figure, panels = style.panels(
+        len(groups),
+        width=max(2.3, 3.5 / len(groups)) + 0.06 * longest / (min(len(groups), 3) if shared else 1),
+        height=0.9 + most * (0.2 + 0.1 * len(models)),
+        sharey=shared,
+    )
+    offsets = dict(
+        zip(models, np.arange(1, len(models) + 1) * 0.6 / (len(models) + 1), strict=True)
+    )
+    for axes, (name, rows) in zip(panels, groups, strict=True):
+        labels = pd.Index((points if shared else rows)["label"].unique())
+        rows = rows.assign(place=labels.get_indexer(rows["label"]) - 0.15)
+        for model, own in rows.groupby("model", sort=False):
+            look, place = models[str(model)], own["place"] + offsets[str(model)]
+            axes.hlines(place, own["lower"], own["upper"], color=look["color"])
+            axes.plot(own["predicted"], place, "|", color=look["color"])
+        seen = _observed(rows)
+        axes.plot(seen["observed"], seen["place"], **_OBSERVED)
+        if kind == "contrasts":
+            axes.axvline(0, color=style.GUIDE, linewidth=0.8, zorder=0)
+        axes.set_yticks(range(len(labels)), [style.literal(label) for label in labels])
+        axes.set(ylim=(len(labels) - 0.4, -0.5), xlabel=style.literal(name))
+    return figure

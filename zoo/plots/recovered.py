@@ -1,0 +1,124 @@
+"""The results of parameter recovery and of model recovery."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from zoo.cards.registry import models
+from zoo.checks.confusion import ModelRecovery
+from zoo.checks.recovery import Recovery
+from zoo.plots import labels, style
+
+_MOST_INTERVALS = 200
+
+
+def recovery(
+    result: Recovery, parameters: str | Sequence[str] | None = None, *, level: str = "participant"
+) -> Figure:
+    """Estimated against true values, with the correlation and coverage from `result.summary`.
+
+    >>> zoo.plots.recovery(zoo.recover("gating", design))
+
+    Args:
+        result: From `zoo.recover`.
+        parameters: Which to show.
+        level: `"participant"`, in natural units; or `"population"`, `"participant_sd"` or
+            `"experiment_sd"`, on the link scale, with a panel for each term.
+    """
+    if not isinstance(result, Recovery):
+        raise TypeError(f"Expected the result of zoo.recover, not {type(result).__name__}.")
+    labels.chosen([level], result.estimates["level"].unique(), "level")
+    table = result.estimates[result.estimates["level"] == level]
+    names = labels.chosen(parameters, table["parameter"].unique(), "parameters")
+    groups = list(table[table["parameter"].isin(names)].groupby(["parameter", "term"], sort=False))
+    summary = result.summary.set_index(["level", "parameter", "term"]).to_dict("index")
+    figure, panels = style.panels(len(groups), width=2.4, height=2.5)
+    bars = False
+    for axes, ((name, term), rows) in zip(panels, groups, strict=True):
+        colour, few = style.COLOURS[0], len(rows) <= _MOST_INTERVALS
+        if few and rows["lower"].notna().any():
+            axes.vlines(rows["true"], rows["lower"], rows["upper"], color=colour, alpha=0.25)
+            bars = True
+        axes.plot(rows["true"], rows["estimate"], ".", color=colour, alpha=0.8 if few else 0.3)
+        ends = (
+            min(axes.get_xlim()[0], axes.get_ylim()[0]),
+            max(axes.get_xlim()[1], axes.get_ylim()[1]),
+        )
+        axes.plot(ends, ends, color=style.GUIDE, linewidth=0.8, zorder=0)
+        unit = _shared_unit(str(name)) if level == "participant" else "link scale"
+        axes.set(xlim=ends, ylim=ends)
+        axes.set(xlabel=style.with_unit("True", unit), ylabel=style.with_unit("Estimated", unit))
+        own = summary[level, name, term]
+        forms = {"pooled_correlation": "r = {:.2f}"}
+        forms |= {"correlation": ", within {:.2f}"} if level == "participant" else {}
+        forms |= {"coverage": "\ncoverage {:.0%}"}
+        figures = "".join(form.format(own[x]) for x, form in forms.items() if pd.notna(own[x]))
+        subject = name if term in ("", "Intercept") else f"{name}[{term}]"
+        style.title(axes, f"{subject}\n{figures.strip()}")
+    ok = result.verdicts["ok"]
+    sentences = {
+        f"Level: {level}. {len(ok)} simulated data sets.": True,
+        "Within: r inside a data set.": level == "participant",
+        "Bars: 95% intervals.": bars,
+        f"{(~ok).sum()} failed the verdict, and are included.": not ok.all(),
+        f"{len(result.failures)} more gave no fit.": result.failures,
+    }
+    style.caption(figure, " ".join(text for text, applies in sentences.items() if applies))
+    return figure
+
+
+def _shared_unit(name: str) -> str:
+    """A result does not name its model, so a unit is given only if all models agree on it."""
+    known = [labels.parameters_of(model) for model in models().index]
+    units = {each[name].unit for each in known if name in each}
+    return units.pop() if len(units) == 1 else ""
+
+
+def confusion(result: ModelRecovery, *, group: bool = False) -> Figure:
+    """The confusion matrix and its inverse.
+
+    >>> zoo.plots.confusion(zoo.recover_models(["td", "gating"], design))
+
+    Args:
+        result: From `zoo.recover_models`.
+        group: Whether a model wins a whole data set, and not one participant at a time.
+    """
+    if not isinstance(result, ModelRecovery):
+        raise TypeError(f"Expected the result of zoo.recover_models, not {type(result).__name__}.")
+    matrices = {
+        "P(best | simulated): rows sum to 1": result.group_confusion if group else result.confusion,
+        "P(simulated | best): columns sum to 1": result.group_inverse if group else result.inverse,
+    }
+    side = 1.7 + 0.4 * len(result.confusion) + 0.04 * max(map(len, result.confusion.index))
+    figure, panels = style.panels(2, width=side + 0.3, height=side)
+    for axes, (meaning, matrix) in zip(panels, matrices.items(), strict=True):
+        _matrix(axes, matrix)
+        style.title(axes, meaning)
+    unit = "whole simulated data sets" if group else "simulated participants"
+    lost = f" {len(result.failures)} data sets gave no fit." if result.failures else ""
+    style.caption(figure, f"Shares of {unit}.{lost}")
+    return figure
+
+
+def _matrix(axes: Axes, matrix: pd.DataFrame) -> None:
+    shades = colormaps["Blues"].with_extremes(bad="#dddddd")
+    axes.imshow(matrix, cmap=shades, vmin=0, vmax=1, aspect="auto")
+    for (row, column), share in np.ndenumerate(matrix.to_numpy()):
+        axes.text(
+            column,
+            row,
+            "none" if np.isnan(share) else f"{share:.2f}",
+            color="white" if share > 0.6 else style.INK,
+            fontsize=style.FONT_SIZE - 1,
+            ha="center",
+            va="center",
+        )
+    names = [style.literal(name) for name in matrix.index]
+    axes.set_yticks(range(len(names)), names)
+    axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set(xlabel="Best-fitting model", ylabel="Simulated model")
+    axes.spines[:].set_visible(False)

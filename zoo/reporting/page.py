@@ -1,0 +1,130 @@
+"""`zoo.report`."""
+
+import inspect
+import os
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import xarray as xr
+
+from zoo import record, storage
+from zoo.checks.checking import check
+from zoo.checks.prediction import require_count
+from zoo.comparison.result import Comparison
+from zoo.reporting import sections
+from zoo.reporting.blocks import Block, Items, Text, attempt
+from zoo.reporting.methods import comparison_references, methods, references
+
+type _Page = tuple[str, list[Block], dict[str, Iterable[Block]]]
+
+_NO_FITS = Text(
+    "A comparison does not hold its fits. Pass them as `fits=` for this section.", "gap"
+)
+
+
+def report(
+    result: xr.DataTree | Comparison,
+    path: str | os.PathLike[str],
+    *,
+    fits: Mapping[str, xr.DataTree] | None = None,
+    title: str | None = None,
+    **checking: Any,
+) -> Path:
+    """Write one self-contained HTML page about a fit or a comparison, and return its path.
+
+    >>> zoo.report(fit, "fit.html")
+    >>> zoo.report(zoo.compare(fits), "models.html", fits=fits)
+
+    It has the data audit, the verdict, the estimates, predictive checks, and a methods paragraph
+    with priors, versions and citations. A part that cannot be made says why.
+
+    Args:
+        result: A fit, or the result of `zoo.compare`.
+        path: The page, which is replaced whole or not at all.
+        fits: For a comparison, the fits that were compared, under the same names.
+        title: The page's heading.
+        **checking: Options of `zoo.check`, such as `by` or `schedule`. The seed is the fit's own.
+    """
+    inspect.signature(check).bind(result, **checking)
+    if isinstance(result, Comparison):
+        named = _compared(result, fits, checking)
+    elif fits is not None:
+        raise ValueError("`fits` applies only to the result of zoo.compare.")
+    else:
+        record.require_fit(result)
+        named = {result.attrs["model"]: result}
+    target = Path(path).expanduser()
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"A report's name must end in .html, unlike {target.name!r}.")
+    storage.check_writable(target)
+    checking["draws"] = require_count("draws", checking.get("draws", 200))
+    if named:
+        checking.setdefault("seed", int(next(iter(named.values())).attrs["seed"]))
+
+    checks = attempt("The predictive checks", sections.predictive, named, checking)
+    heading, lead, parts = (
+        _of_comparison(result, named, checks)
+        if isinstance(result, Comparison)
+        else _of_fit(result, checks)
+    )
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    template = (files("zoo.reporting") / "page.html").read_text(encoding="utf-8")
+    page = environment.from_string(template).render(
+        title=title or heading, lead=lead, sections=parts, kind_of=lambda x: type(x).__name__
+    )
+    storage.write_whole(page.strip().encode(), target)
+    return target
+
+
+def _compared(
+    result: Comparison, fits: Mapping[str, xr.DataTree] | None, checking: Mapping[str, Any]
+) -> dict[str, xr.DataTree]:
+    if fits is None:
+        if checking:
+            raise ValueError(f"`{next(iter(checking))}` is for the checks, which need `fits`.")
+        return {}
+    if set(fits) != set(result.index):
+        raise ValueError(f"`fits` must have the comparison's names, {list(result.index)}.")
+    for fit in fits.values():
+        record.require_fit(fit)
+    return {name: fits[name] for name in result.index}
+
+
+def _of_fit(fit: xr.DataTree, checks: Iterable[Block]) -> _Page:
+    parts: dict[str, Iterable[Block]] = {
+        "Data audit": sections.audit(fit),
+        "Verdict": sections.verdict(fit),
+        "Estimates": sections.estimates(fit),
+        "Predictive checks": checks,
+        "Methods": methods(fit),
+        "References": [Items(references(fit)) if references(fit) else Text("None.")],
+    }
+    return f"Fit of {fit.attrs['model']}", [sections.headline(fit)], parts
+
+
+def _of_comparison(
+    result: Comparison, fits: Mapping[str, xr.DataTree], checks: Iterable[Block]
+) -> _Page:
+    lead: list[Block] = [Text(line) for line in result.statement.splitlines()]
+    for name in result.index[~result["ok"]]:
+        lead.append(Text(f"{name} failed its verdict. Do not trust its numbers.", "bad"))
+    about_fits: dict[str, Iterable[Block]] = {
+        "Data audit": sections.shared_audit(fits),
+        "Verdicts": sections.for_each(fits, sections.verdict),
+        "Estimates": sections.for_each(fits, sections.summary),
+        "Predictive checks": checks,
+        "Methods": sections.for_each(fits, methods),
+    }
+    cited = [each for fit in fits.values() for each in references(fit)]
+    cited = list(dict.fromkeys([*cited, *comparison_references(result.criterion)]))
+    parts: dict[str, Iterable[Block]] = {
+        "Ranking": sections.ranking(result),
+        **{name: blocks if fits else [_NO_FITS] for name, blocks in about_fits.items()},
+        "References": [Items(cited)],
+    }
+    return f"Comparison of {', '.join(result.index)}", lead, parts
