@@ -4,9 +4,7 @@ Noise has unit variance. The boundaries lie at 0 and `threshold`, the process st
 `bias * threshold`, and `choice` 1 is the upper boundary, as in Stan, brms and HDDM.
 """
 
-from likelihoods.density import wiener_logp
-from likelihoods.distribution import Wiener
-from likelihoods.sampler import wiener_sample
-from likelihoods.survival import wiener_log_survival
+import lazy_loader
 
-__all__ = ["Wiener", "wiener_log_survival", "wiener_logp", "wiener_sample"]
+# Only `Wiener` needs PyMC, so names are imported on first use. They are listed in __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

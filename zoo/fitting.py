@@ -83,7 +83,7 @@ def fit(
         tune: Warm-up draws for each chain; 400 by default.
         chains: 4 by default.
         cores: How many chains run at once.
-        target_accept: 0.8 by default, and more if draws diverge.
+        target_accept: 0.85 by default, and more if draws diverge.
         starts: For an optimiser. By default 10, and up to 320 until two agree.
         backend: `"numba"`, or `"jax"` for a GPU.
         progress: Whether to show a progress bar.

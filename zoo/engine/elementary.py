@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial
+from numpy.polynomial import chebyshev
 from scipy import special
 
 from zoo.engine.packs import Pack, subroutine
@@ -74,10 +74,10 @@ def _positive_erfcx(x: Pack) -> Pack:
     def smooth(t: np.ndarray) -> np.ndarray:
         return special.erfcx(3 / t - 3) / t
 
-    nodes = (1 + np.polynomial.chebyshev.chebpts1(400)) / 2
-    fitted = Chebyshev.fit(nodes, smooth(nodes), 23, domain=[0, 1])
+    nodes = chebyshev.chebpts1(400)
+    fitted = chebyshev.chebfit(nodes, smooth((1 + nodes) / 2), 23)
     t = 3 / (3 + x)
-    return t * _polynomial(2 * t - 1, Chebyshev(fitted.coef).convert(kind=Polynomial).coef)
+    return t * _polynomial(2 * t - 1, chebyshev.cheb2poly(fitted))
 
 
 def _reduce(x: Pack) -> tuple[Pack, Pack, Pack]:

@@ -14,6 +14,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.ops import ViewOp
+from pytensor.graph import Constant
 from pytensor.graph.traversal import toposort
 from pytensor.tensor import basic, subtensor
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
@@ -49,6 +50,7 @@ _SCALAR: dict[str, Callable[..., Pack]] = {
     "Add": _fold(operator.add),
     "Sub": operator.sub,
     "Mul": _fold(operator.mul),
+    "MulWithoutZeros": lambda x, y: x.equals(0).where(y, y.equals(0).where(x, x * y)),
     "TrueDiv": operator.truediv,
     "Neg": operator.neg,
     "Abs": abs,
@@ -105,7 +107,7 @@ def _evaluate(builder: Any, outputs: Sequence[Any], given: Mapping[Any, Any]) ->
     known = {variable: np.asarray(value) for variable, value in given.items()}
 
     def value_of(variable: Any) -> Any:
-        return known[variable] if variable in known else variable.data
+        return variable.data if isinstance(variable, Constant) else known[variable]
 
     for node in toposort(outputs, blockers=list(given)):
         results = _apply(builder, node, [value_of(each) for each in node.inputs])
@@ -130,8 +132,8 @@ def _apply(builder: Any, node: Any, inputs: list[Any]) -> Sequence[Any]:
         for axis in sorted(range(result.ndim) if op.axis is None else op.axis, reverse=True):
             result = function.reduce(result, axis)
         return [result]
-    if isinstance(op, Dot):
-        return [np.dot(*(_packs(builder, each) for each in inputs))]
+    if isinstance(getattr(op, "core_op", op), Dot):
+        return [np.matmul(*(_packs(builder, each) for each in inputs))]
     if isinstance(op, DimShuffle):
         sizes = [1 if axis == "x" else inputs[0].shape[axis] for axis in op.new_order]
         return [inputs[0].transpose([*op.shuffle, *op.drop]).reshape(sizes)]

@@ -48,7 +48,7 @@ class Prior:
     spread: float = 0.5
     effect_sd: float = 0.5
     effect_spread: float = 0.3
-    experiment_share: float = 0.5
+    experiment_share: float = 0.75
     terms: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pytensor.compile import SharedVariable
+from pytensor.compile import SharedVariable, get_mode
 from pytensor.graph import clone_replace, graph_replace, rewrite_graph
 from pytensor.graph.traversal import ancestors
 
@@ -52,8 +52,10 @@ def compile_density(model: pm.Model, arrays: Mapping[str, np.ndarray], mode: str
         x: (inputs | lengths)[x.name] for x in ancestors(outputs) if isinstance(x, SharedVariable)
     }
     outputs = clone_replace(outputs, pieces | shared, rebuild_strict=False)
+    # We made these arrays, so their shapes need no checking on every gradient.
+    trusting = get_mode(mode).including("local_remove_all_assert")
     function = pytensor.function(
-        [point, *inputs.values()], outputs, mode=mode, on_unused_input="ignore"
+        [point, *inputs.values()], outputs, mode=trusting, on_unused_input="ignore"
     )
     return function.vm.jit_fn
 

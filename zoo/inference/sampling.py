@@ -19,7 +19,7 @@ from zoo.limits import require_memory
 from zoo.modelling.problem import Problem
 from zoo.record import labels
 
-DRAWS, TUNE, TARGET_ACCEPT = 1000, 400, 0.8
+DRAWS, TUNE, TARGET_ACCEPT = 1000, 400, 0.85
 MAX_DRAWS, MAX_ATTEMPTS = 8000, 4
 # Longer runs are not started unasked if their draws would take more than this.
 _MAX_AUTOMATIC_BYTES = 500e6
@@ -77,7 +77,7 @@ def sample(
         if judged.ok or longer == run or attempt == MAX_ATTEMPTS:
             break
         run = longer
-        del trace, posterior
+        trace = posterior = None  # frees their memory for the longer run
     run |= {"attempts": attempt, "backend": sampler.backend}
     return {"posterior": posterior, "sample_stats": statistics}, run, judged
 
@@ -90,7 +90,7 @@ def _next_run(run: dict[str, Any], judged: verdict.Verdict, sampler: Sampler, lo
     if diverged and sampler.target_accept is None:
         changed["target_accept"] = round(1 - (1 - run["target_accept"]) / 4, 4)
     if len(judged.problems) > diverged:
-        changed["draws"] = min(3 * run["draws"], longest)
+        changed["draws"] = min(4 * run["draws"], longest)
     return run | changed
 
 

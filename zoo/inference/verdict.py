@@ -1,6 +1,7 @@
 """The verdict: whether a fit's numbers can be trusted, and if not, what to do."""
 
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -72,9 +73,9 @@ def warn_unless_ok(verdict: Verdict) -> None:
 
 
 def judge_draws(posterior: xr.Dataset, sample_stats: xr.Dataset) -> Verdict:
-    """Variables without a `participant` dimension are the population's; `fixed` ones are exempt."""
+    """Variables without a `participant` dimension are the population's."""
     single = posterior.sizes.get("participant", 1) == 1
-    sampled = [v for v in posterior.data_vars.values() if "fixed" not in v.attrs]
+    sampled = list(posterior.data_vars.values())
     shared = [v for v in sampled if single or "participant" not in v.dims]
     personal = [v for v in sampled if not single and "participant" in v.dims]
     problems, remarks = [], []
@@ -136,10 +137,17 @@ def _statistic(variable: xr.DataArray, name: str) -> np.ndarray:
 
 def _worst(variables: list[xr.DataArray], statistic: str, pick: Any) -> tuple[float, str]:
     values = [_statistic(variable, statistic).ravel() for variable in variables]
-    names = [str(v.name) for v, each in zip(variables, values, strict=True) for _ in each]
+    names = [name for variable in variables for name in _element_names(variable)]
     joined = np.concatenate(values)
     worst = pick(joined)  # NaN wins either way
     return float(joined[worst]), names[worst]
+
+
+def _element_names(variable: xr.DataArray) -> list[str]:
+    axes = [variable[dim].values for dim in variable.dims if dim not in ("chain", "draw")]
+    if variable.name in ("typical", "population"):  # their labels name the parameter
+        return list(axes[0])
+    return [f"{variable.name} {', '.join(map(str, each))}".strip() for each in product(*axes)]
 
 
 def _judge_optima(optimum: xr.Dataset) -> Verdict:

@@ -1,0 +1,119 @@
+"""What every registered model must do. A new model is tested here by being registered."""
+
+import warnings
+
+import numpy as np
+import oracles
+import pytest
+from scipy import special
+from tables import TRIAL_MODELS, problem_and_point, ragged, recombining
+
+import zoo
+
+INVERSE_LINKS = {"probit": special.ndtr, "log": np.exp, "identity": float}
+LEARNING_MODELS = [name for name in TRIAL_MODELS if zoo.card(name).rule]
+
+
+def term_value(term, row):
+    coded = {"Intercept": 1, "valence": row["valence"] == "punishment", "feedback": row["feedback"] == "complete"}
+    return np.prod([coded.get(part, row.get(part)) for part in term.split(":")])
+
+
+def assert_matches_oracle(model, table, **options):
+    problem, point = problem_and_point(model, table, **options)
+    terms = list(problem.design.coefficients.itertuples())
+
+    def parameters(row):
+        own = point[problem.task.people.ids.index(row["participant"])]
+        return problem.options["fixed"] | {
+            each.name: INVERSE_LINKS[each.link](
+                sum(own[x.Index] * term_value(x.term, row) for x in terms if x.parameter == each.name)
+            )
+            for each in problem.free
+        }
+
+    misses = "deadline" in table and options.get("misses") != "ignore"
+    name = getattr(model, "name", model)
+    expected = oracles.log_likelihood(name, table, parameters, misses=misses, contaminant=options.get("contaminant", 0.02))
+    likelihood = problem.likelihood
+    assert table.index[likelihood.scored].equals(expected.index)
+    np.testing.assert_allclose(likelihood.pointwise(point), expected, rtol=1e-9, atol=1e-10)
+    totals, gradient = likelihood.totals_and_gradient(point)
+    np.testing.assert_allclose(totals, expected.groupby(table.participant).sum(), rtol=1e-9)
+    for column, step in enumerate(1e-6 * np.eye(point.shape[1])):
+        ends = [likelihood.totals_and_gradient(point + sign * step)[0] for sign in (1, -1)]
+        np.testing.assert_allclose(gradient[:, column], (ends[0] - ends[1]) / 2e-6, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("model", TRIAL_MODELS)
+def test_likelihood_and_gradient_on_ragged_data(model):
+    assert_matches_oracle(model, ragged())
+
+
+@pytest.mark.parametrize("model", LEARNING_MODELS)
+def test_likelihood_and_gradient_where_options_recombine(model):
+    assert_matches_oracle(model, recombining(2 if "ddm" in model else 3))
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ("rlddm", {"misses": "ignore"}),
+        ("rlddm", {"fixed": {"threshold_conflict": 0, "ndt_context": 0, "omission": 0}}),
+        ("rlddm", {"formulas": {"alpha_chosen": "1 + valence + eeg", "threshold": "1 + eeg"}}),
+        ("ddm", {"formulas": {"bias": "1", "drift": "valence * eeg"}, "contaminant": 0.1}),
+        ("gating", {"fixed": {"alpha_hit": 1}}),
+    ],
+)
+def test_likelihood_and_gradient_with_options(model, options):
+    assert_matches_oracle(model, ragged(1).assign(eeg=np.sin(np.arange(100))), **options)
+
+
+def test_likelihood_without_a_deadline_leaves_misses_unscored_and_says_so():
+    with pytest.warns(zoo.DataWarning, match=r"\d+ missed trials of 100.*`deadline`"):
+        assert_matches_oracle("q_ddm", ragged().drop(columns="deadline"))
+
+
+def test_likelihood_with_three_steady_options():
+    table = ragged().drop(columns="outcome_unchosen")
+    labels = np.random.default_rng(0).choice(["left", "middle", "right"], len(table))
+    assert_matches_oracle("td", table.assign(choice=np.where(table.choice.isna(), None, labels)))
+
+
+def test_any_rule_pairs_with_either_response():
+    assert_matches_oracle(zoo.Card("gating_ddm", zoo.card("gating").rule, zoo.DIFFUSION), ragged())
+
+
+def typical_values(model):
+    values = {x.name: INVERSE_LINKS[x.link](x.prior.mean) for x in zoo.card(model).parameters if x.default is None}
+    return values | ({"drift": 0.8} if "drift" in values else {})
+
+
+@pytest.fixture(scope="module", params=TRIAL_MODELS)
+def fitted(request):
+    truth = typical_values(request.param)
+    data = zoo.simulate(request.param, zoo.datasets.valence_task(4, sessions=1), truth, seed=1)
+    with warnings.catch_warnings(action="ignore", category=zoo.ConvergenceWarning):
+        fit = zoo.fit(request.param, data, seed=1, draws=150, tune=150, chains=2, cores=1, progress=False)
+    return truth, data, fit
+
+
+def test_simulate_then_fit(fitted):
+    truth, _, fit = fitted
+    summary = zoo.summary(fit).loc[list(truth)]
+    assert (np.abs(summary["mean"] - list(truth.values())) < 3.5 * summary.sd).all(), summary
+    assert set(zoo.effects(fit).parameter) == set(truth)
+    assert zoo.estimates(fit).index.tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("method", ["mle", "map"])
+def test_optimisers_beat_the_posterior_draws(fitted, method):
+    from zoo.inference.fits import coefficient_draws, problem_of
+
+    _, data, sampled = fitted
+    with warnings.catch_warnings(action="ignore", category=zoo.ConvergenceWarning):
+        fit = zoo.fit(sampled.attrs["model"], data, method=method, seed=1, starts=8)
+    problem = problem_of(sampled)
+    draws = coefficient_draws(problem, sampled)[::10]
+    typical = np.median([problem.likelihood.totals_and_gradient(each)[0] for each in draws], 0)
+    assert (zoo.estimates(fit).log_likelihood > typical - (method == "map")).all()

@@ -1,0 +1,120 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import problem_and_point, ragged
+
+import zoo
+from zoo.hierarchy import draws
+
+
+def with_covariates(table):
+    number = table.participant.str[1:].astype(int)
+    return table.assign(
+        group=np.where(number % 2, "patient", "control"),
+        age=20 + 3.0 * number**1.5,
+        eeg=np.cos(np.arange(len(table))),
+        flat=1.0,
+    )
+
+
+TABLE = with_covariates(ragged(lengths=[30] * 6))
+
+
+def test_effects_give_the_linear_predictor_that_the_formula_states():
+    formula = "1 + valence * group + age + eeg:age + (1 + valence | participant)"
+    design = problem_and_point("ddm", TABLE, formulas={"drift": formula})[0].design
+    centred = np.random.default_rng(0).normal(size=len(design.effects))
+    own = design.effects.parameter == "drift"
+    effect = dict(zip(design.effects.term[own], (design.uncentre @ centred)[own], strict=True))
+    punished, patient = TABLE.valence == "punishment", TABLE.group == "patient"
+    expected = (
+        effect["Intercept"]
+        + effect["valence"] * punished
+        + effect["group"] * patient
+        + effect["valence:group"] * punished * patient
+        + (effect["age"] + effect["eeg:age"] * TABLE.eeg) * TABLE.age
+    )
+    means = design.means(centred[None])[design.people.owner]
+    columns = np.flatnonzero(design.coefficients.parameter == "drift")
+    np.testing.assert_allclose(sum(means[:, x] * design.covariates[x] for x in columns), expected)
+    # Effects between participants shift their means, and need no coefficient of their own.
+    assert design.coefficients.term[columns].tolist() == ["Intercept", "valence", "eeg:age"]
+
+
+def test_the_prior_does_not_depend_on_a_covariates_origin_or_unit():
+    def prior_means(table):
+        design = problem_and_point("td", table, formulas="alpha ~ age * group")[0].design
+        return draws.coefficients(design, draws.from_prior(design, 5, np.random.default_rng(0)))
+
+    np.testing.assert_allclose(prior_means(TABLE.assign(age=TABLE.age * 12 + 500)), prior_means(TABLE))
+
+
+def test_reference_levels_follow_a_categorical_and_are_shown():
+    def contrasts(table):
+        effects = problem_and_point("td", table, formulas={"alpha": "group"})[0].design.effects
+        return effects.contrast[:2].tolist()
+
+    assert contrasts(TABLE) == ["at group = control", "patient vs control"]
+    reordered = TABLE.assign(group=pd.Categorical(TABLE.group, ["unused", "patient", "control"]))
+    assert contrasts(reordered) == ["at group = patient", "control vs patient"]
+
+
+def test_factors_may_be_numbers_between_participants_or_oddly_named():
+    table = TABLE.assign(**{"my dose": TABLE.trial % 3})
+    design = problem_and_point("factorial_ddm", table, factors=["my dose", "group"])[0].design
+    assert design.effects.query("parameter == 'ndt'").term.tolist()[:4] == ["Intercept", "my dose[1]", "my dose[2]", "group"]
+    assert len(design.varying) == 3 * 3 + 1
+
+
+@pytest.mark.parametrize(
+    ("formula", "reason"),
+    [
+        ("1 + nothing", "'nothing' is missing"),
+        ("1 + flat", "flat is constant"),
+        ("1 + context + valence", "valence is constant, empty, or follows from"),
+        ("1 + age + (1 + age | participant)", "does not vary within any participant"),
+        ("1 + (1 | context)", "only by participant and experiment"),
+        ("1 + participant", "not a fixed effect"),
+        ("1 + log(eeg)", "not finite"),
+        ("1 + outcome", "'outcome' is empty"),
+        ("1 + (", "is refused"),
+        ("ndt ~ eeg", "names another parameter"),
+    ],
+)
+def test_formulas_that_cannot_be_estimated_are_refused(formula, reason):
+    with pytest.raises(ValueError, match=reason):
+        zoo.fit("ddm", TABLE, formulas={"drift": formula})
+
+
+@pytest.mark.parametrize("call", ["np.save('{}', eeg)", "I(open('{}', 'w'))", "scale(x=np.save('{}', eeg))"])
+def test_a_formula_in_a_saved_fit_cannot_run_code(call, tmp_path):
+    fit = zoo.fit("td", TABLE, formulas={"alpha": "scale(eeg)"}, method="map", seed=1)
+    options = json.loads(fit.attrs["options"])
+    options["formulas"]["alpha"] = call.format(tmp_path / "ran.npy")
+    fit.attrs["options"] = json.dumps(options)
+    zoo.save(fit, tmp_path / "fit.nc")
+    with pytest.raises(ValueError, match="may call only"):
+        zoo.latents(zoo.load(tmp_path / "fit.nc"))
+    assert not (tmp_path / "ran.npy").exists()
+
+
+def test_within_between_and_trial_effects_are_recovered_in_their_own_units():
+    rng = np.random.default_rng(1)
+    design = pd.DataFrame({"participant": np.arange(24).repeat(120), "deadline": 4.0})
+    design["instruction"] = np.tile(["accuracy", "speed"], len(design) // 2)
+    design["score"] = rng.normal(50, 10, 24)[design.participant]
+    design["theta"] = rng.normal(0, 2, len(design))
+    own = rng.normal(0, 0.1, (2, 24))[:, design.participant.to_numpy()]
+    threshold = np.exp(0.6 - 0.3 * (design.instruction == "speed") + own[0])
+    drift = -1 + 0.04 * design.score + 0.2 * design.theta + own[1]
+    data = zoo.simulate("ddm", design, {"drift": drift, "threshold": threshold, "ndt": 0.3}, seed=2)
+    formulas = {"threshold": "1 + instruction + (1 + instruction | participant)", "drift": "score + theta"}
+    fit = zoo.fit("ddm", data, formulas=formulas, seed=1, progress=False)
+    effects = zoo.effects(fit).iloc[:5]
+    assert effects.term.tolist() == ["Intercept", "score", "theta", "Intercept", "instruction"]
+    assert (np.abs(effects["mean"] - [-1, 0.04, 0.2, 0.6, -0.3]) < 3 * effects.sd).all()
+    assert (effects.sd < [0.3, 0.006, 0.02, 0.05, 0.03]).all()
+    cell = zoo.summary(fit).loc["threshold[instruction=speed]"]
+    assert abs(cell["mean"] - np.exp(0.3)) < 3 * cell.sd
