@@ -118,7 +118,7 @@ def check(
     learners = [name for name, fit in named.items() if "outcome_scale" in _options(fit)]
 
     found: dict[str, list[pd.DataFrame]] = {kind: [] for kind in _LABELS}
-    notes = {}
+    notes: dict[str, tuple[str, ...]] = {}
     for name, fit in named.items():
         rng, own = np.random.default_rng(seed), OwnStatistics(statistics or {})
         given = schedule if name in learners or not learners else None
@@ -244,7 +244,7 @@ def _of_anova(fit: xr.DataTree, cells: xr.DataArray, wanted: Wanted, own: OwnSta
     checks.require_columns(table, wanted.by, "`by`, for an ANOVA's cells,")
     for factor in [x for x in wanted.by if isinstance(trials[x].dtype, pd.CategoricalDtype)]:
         table[factor] = pd.Categorical(table[factor], record.labels(trials[factor].cat.categories))
-    values = np.vstack([fit["observed_data"]["cell_mean"].values, cells.values])
+    values = np.vstack([np.asarray(fit["observed_data"]["cell_mean"]), cells.values])
     for each in values if own.functions else []:
         own.add(table.assign(**{name: each}))
     return reduction.of_cell_means(table, name, values, wanted)

@@ -161,7 +161,7 @@ def _replicate(
     table, result = refitting.simulated(studies[maker], coefficients, data_seed), {}
     for name, study in studies.items():
         fit, verdict = fitter(study, table, fit_seed)
-        ids = fit["posterior"]["participant"].values
+        ids = np.asarray(fit["posterior"]["participant"])
         score = np.asarray(
             criterion(fit) if callable(criterion) else fit["optimum"][criterion], float
         )

@@ -71,7 +71,7 @@ def predict(
     task, columns = replicator.problem.task, replicator.simulator.behaviour_columns
     shape = (require_count("draws", draws), len(task.table))
     remedy = "Ask for fewer draws, or use zoo.check, which keeps only statistics."
-    require_memory(4 * (len(columns) + 1) * np.prod(shape), "This prediction", remedy)
+    require_memory(4 * (len(columns) + 1) * shape[0] * shape[1], "This prediction", remedy)
     labels = _labels(replicator.problem)
     result = {name: np.empty(shape, "float32") for name in columns}
     result, start = {"choice": np.empty(shape, labels.dtype), **result}, 0

@@ -125,9 +125,9 @@ def recover(
         message = f"{unsure} of {len(verdicts)} fits failed their verdict, and are included"
         warn(f"{message}; see `verdicts`.", ConvergenceWarning)
     summary = estimates.groupby(_KEYS, sort=False).apply(_agreement).astype({"count": int})
-    tradeoffs = [_tradeoffs(estimates, level) for level in ("participant", "population")]
+    own, shared = (_tradeoffs(estimates, level) for level in ("participant", "population"))
     return Recovery(
-        summary.reset_index(), estimates, *tradeoffs, verdicts, failures, origin.notes, seed
+        summary.reset_index(), estimates, own, shared, verdicts, failures, origin.notes, seed
     )
 
 
@@ -158,7 +158,7 @@ def _replicate(
     fit_seed: int,
 ) -> dict[str, Any]:
     fit, verdict = fitter(study, refitting.simulated(study, coefficients, data_seed), fit_seed)
-    posterior, sampled, parts = fit["posterior"], fitter.method == "nuts", []
+    posterior, sampled, parts = fit["posterior"].to_dataset(), fitter.method == "nuts", []
     for name, true in truth["participant"].items():
         found = _of_draws(posterior[name].values, true)
         found = found if sampled else found[["true", "estimate"]]

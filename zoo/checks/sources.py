@@ -53,7 +53,7 @@ def from_fit(
             "participants, pass source='population'."
         )
     if fit.attrs["method"] != "nuts":
-        estimates = fit["optimum"]["estimate"]
+        estimates = fit["optimum"].to_dataset()["estimate"]
         _require_same(labels(design.coefficients), estimates["coefficient"].values)
         shape = (len(which), len(ids))
         if source == "population":
@@ -71,7 +71,7 @@ def _carried(
     design: Design, fit: xr.DataTree, draws: Mapping[str, np.ndarray], rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """The fitted population on a design that may differ from the fit's own."""
-    posterior, wanted = fit["posterior"], hierarchy.coordinates(design)
+    posterior, wanted = fit["posterior"].to_dataset(), hierarchy.coordinates(design)
     for dim in ["term", "varying_term", *["experiment_term"] * ("experiment_term" in wanted)]:
         _require_same(wanted.get(dim, []), posterior[dim].values if dim in posterior.dims else [])
     terms = record.recorded(fit, "terms")
