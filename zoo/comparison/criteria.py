@@ -23,13 +23,12 @@ def loo(
     log_likelihood: np.ndarray, efficiency: float, scored: np.ndarray | None = None
 ) -> Estimate:
     """Leave each unit out and predict it, or only the part whose log density is `scored`."""
-    weights, pareto_k = smoothed_weights(log_likelihood, efficiency)
-    mean, likelihood = average(log_likelihood if scored is None else scored)
-    weighted = weights * likelihood
-    ratio = weighted.sum(1)
-    influence = (1 / ratio) @ weighted - weights.sum(0)
-    details = {"pareto_k": pareto_k, "effective_parameters": -np.log(ratio)}
-    return Estimate(mean + np.log(ratio), influence * weights.shape[1], details)
+    scored, draws = log_likelihood if scored is None else scored, log_likelihood.shape[1]
+    log_weights, pareto_k = smoothed_weights(log_likelihood, efficiency)
+    log_weights += np.log(draws)
+    elpd, shares = average(log_weights + scored)
+    details = {"pareto_k": pareto_k, "effective_parameters": average(scored)[0] - elpd}
+    return Estimate(elpd, (shares - np.exp(log_weights)).sum(0), details)
 
 
 def waic(log_likelihood: np.ndarray, twin: np.ndarray | None = None) -> Estimate:
@@ -60,11 +59,11 @@ def average(log_values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def smoothed_weights(
     log_likelihood: np.ndarray, efficiency: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """ArviZ's Pareto-smoothed weights, which follow 1 / likelihood, and their k."""
+    """The logs of ArviZ's Pareto-smoothed weights, which follow 1 / likelihood, and their k."""
     with np.errstate(all="ignore"):
         log_weights, pareto_k = array_stats.psislw(untied(log_likelihood), r_eff=efficiency)
     # No tail can be fitted where a few weights dwarf the rest.
-    return np.exp(log_weights), np.where(np.isnan(pareto_k), np.inf, pareto_k)
+    return log_weights, np.where(np.isnan(pareto_k), np.inf, pareto_k)
 
 
 def untied(log_likelihood: np.ndarray) -> np.ndarray:

@@ -63,6 +63,8 @@ def require_comparable(first: Entry, other: Entry) -> None:
         )
     for column in ("participant", "choice"):
         _require_same_column(tables, column, pair)
+    if first.fitted.task.people.ids != other.fitted.task.people.ids:
+        raise DataError(f"{pair} order the categories of 'participant' differently. {_SAME_TABLE}")
     if first.timed != other.timed:
         timed, untimed = (first, other) if first.timed else (other, first)
         raise DataError(

@@ -26,8 +26,8 @@ def score_of(entry: Entry, criterion: str, unit: str, seed: int) -> Score:
 
     if entry.is_anova:
         whole = unit == "participant"
-        values = (anova.participant_log_likelihood if whole else anova.log_likelihood)(entry.fit)
-        estimate = estimate_of(values.values.reshape(entry.draws, -1).T)
+        cells = (anova.participant_log_likelihood if whole else anova.log_likelihood)(entry.fit)
+        estimate = estimate_of(cells.values.reshape(entry.draws, -1).T)
     elif unit == "participant":
         estimate = _by_participant(entry, criterion, efficiency, np.random.default_rng(seed))
     else:

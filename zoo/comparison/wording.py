@@ -26,12 +26,13 @@ def listed(names: Iterable[str]) -> str:
 
 def scored(entry: Entry) -> str:
     """What the models are asked to explain."""
+    people = f"{len(entry.people):,} participant{'s' * (len(entry.people) > 1)}"
     if entry.is_anova:
-        return f"{len(entry.owner):,} cell means from {len(entry.people):,} participant(s)"
+        return f"{len(entry.owner):,} cell means from {people}"
     what = "choices and RTs" if entry.timed else "choices"
     if entry.timed and entry.problem.options["misses"] == "model":
         what = "choices, RTs and misses"
-    return f"the {what} of {len(entry.owner):,} trials from {len(entry.people):,} participant(s)"
+    return f"the {what} of {len(entry.owner):,} trials from {people}"
 
 
 def method(criterion: str, unit: str, entry: Entry) -> str:

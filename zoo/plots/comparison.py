@@ -1,0 +1,60 @@
+"""The result of `zoo.compare`: how far each model trails the best, and for whom."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from zoo.comparison.differences import critical_ratio
+from zoo.comparison.result import Comparison
+from zoo.plots import style
+
+
+def comparison(result: Comparison) -> Figure:
+    """Each model's difference from the best, in total and for each participant.
+
+    >>> zoo.plots.comparison(zoo.compare({"gating": gating, "td": td}))
+
+    BIC and AIC have a third panel, of protected exceedance probabilities.
+    """
+    if not isinstance(result, Comparison):
+        raise TypeError("Give the result of zoo.compare itself, not a table derived from it.")
+    measure, values, place = (
+        result.measure,
+        result.pointwise[result.measure],
+        np.arange(len(result)),
+    )
+    names = [style.literal(x) + ("" if ok else " (failed)") for x, ok in result["ok"].items()]
+    figure, grid = style.grid(
+        1,
+        2 if measure == "elpd" else 3,
+        width=2.8 + 0.03 * max(map(len, names)),
+        height=1.2 + 0.35 * len(result),
+        sharey=True,
+    )
+    total, each, *rest = grid[0]
+    difference, margin = result[f"{measure}_diff"], critical_ratio(values) * result["se_diff"]
+    total.hlines(place, difference - margin, difference + margin, color=style.COLOURS[0])
+    total.plot(difference, place, "o", color=style.COLOURS[0], markersize=4)
+    total.set_yticks(place, names)
+    total.set_ylim(len(result) - 0.5, -0.5)
+    style.title(total, "Total, with 95% interval")
+
+    personal = (values - values[0]).groupby("participant").sum()
+    offsets = np.linspace(-0.25, 0.25, personal.sizes["participant"])
+    for row, name in enumerate(result.index[1:], start=1):
+        each.plot(personal.sel(model=name), row + offsets, ".", color=style.COLOURS[0], alpha=0.6)
+    style.title(each, "Each participant")
+    for axes in (total, each):
+        axes.axvline(0, color=style.GUIDE, linewidth=0.8, zorder=0)
+        axes.set_xlabel(
+            f"{measure if measure == 'elpd' else measure.upper()} minus the best model's"
+        )
+    for axes in rest:
+        axes.barh(place, result["protected_exceedance"], 0.6, color=style.COLOURS[0])
+        axes.set(xlim=(0, 1), xlabel="Protected exceedance probability")
+        style.title(axes, "The most common model")
+
+    better = "Higher" if measure == "elpd" else "Lower"
+    winner = f"Clear winner: {result.index[0]}" if result.clear else "No clear winner"
+    criterion = "K-fold" if result.criterion == "kfold" else result.criterion.upper()
+    style.caption(figure, f"{criterion} by {result.unit}. {better} is better. {winner}.")
+    return figure
