@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -56,7 +56,16 @@ def _prior(text: str) -> Any:
     return float(text) if len(parts) == 1 else [float(part) for part in parts]
 
 
-def parser() -> argparse.ArgumentParser:
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"there is no encoding {name!r}") from None
+    return name
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """Raises `SystemExit` after printing help or a usage error."""
     style: dict[str, Any] = {
         "epilog": HELP,
         "formatter_class": argparse.RawDescriptionHelpFormatter,
@@ -88,7 +97,11 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--traceback", action="store_true", help="show where an error arose")
         if name != "models":
             command.add_argument("--overwrite", action="store_true", help="replace output files")
-    return top
+    if not argv or argv[0] not in commands.choices:
+        return top.parse_args(argv)
+    # Only a command's own parser allows options between its positional arguments.
+    command = commands.choices[argv[0]]
+    return command.parse_intermixed_args(argv[1:], argparse.Namespace(command=argv[0]))
 
 
 def _pairs(
@@ -120,7 +133,7 @@ def _models(command: argparse.ArgumentParser) -> None:
 
 def _fit(command: argparse.ArgumentParser) -> None:
     command.add_argument("model", help="a name from `zoo models`")
-    source = command.add_mutually_exclusive_group(required=True)
+    source = command.add_argument_group("the data (one of these)")
     source.add_argument("data", nargs="?", type=Path, help="a file of trials, or a folder of them")
     source.add_argument("--example", choices=EXAMPLES, help="built-in simulated data, offline")
     source.add_argument("--dataset", metavar="NAME", help="a public data set, downloaded once")
@@ -189,7 +202,7 @@ def _reading_options(command: argparse.ArgumentParser) -> None:
         )
     group.add_argument("--decimal", metavar="MARK", help="'.' or ','")
     group.add_argument("--separator", metavar="CHARACTER", help="between cells")
-    group.add_argument("--encoding", metavar="NAME", help="default: UTF-8")
+    group.add_argument("--encoding", type=_encoding, metavar="NAME", help="default: UTF-8")
     group.add_argument("--sheet", metavar="NAME", help="in a workbook")
     group.add_argument("--header-row", type=int, metavar="N", help="counting from 1")
 

@@ -122,7 +122,8 @@ def recover(arguments: Namespace) -> Exit:
         result = zoo.recover_models(candidates, design, **options)
     else:
         inputs.refuse(given(arguments, ["criterion"]), "a single model")
-        result = zoo.recover(*candidates.values(), design, **options)
+        (model,) = candidates.values()
+        result = zoo.recover(model, design, **options)
     print(f"{result}\n\nSeed {result.seed}.")
     for name, path in tables:
         outputs.save_table(getattr(result, name), path)

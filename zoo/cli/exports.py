@@ -59,7 +59,9 @@ def export(table: pd.DataFrame, path: Path) -> None:
 
 def _texts(table: pd.DataFrame) -> list[str]:
     columns = [each.dropna() for _, each in table.items() if each.dtype.kind not in "biuf"]
-    cells = [*table.columns, *(cell for each in columns for cell in each.tolist())]
+    # Objects, such as lists, may not be hashable.
+    distinct = [each if each.dtype == object else each.unique() for each in columns]
+    cells = [*table.columns, *(cell for each in distinct for cell in each)]
     return list(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))
 
 

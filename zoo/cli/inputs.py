@@ -58,6 +58,8 @@ def read(source: Any, arguments: Namespace) -> pd.DataFrame:
 
 
 def trials(arguments: Namespace) -> pd.DataFrame:
+    if len(given(arguments, ["data", "example", "dataset"])) != 1:
+        raise ValueError("Give exactly one of a data file, --example and --dataset.")
     if arguments.example:
         table = zoo.datasets.load(arguments.example)
         table.attrs["notes"] = [f"These data are simulated: the example {arguments.example!r}."]

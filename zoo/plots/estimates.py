@@ -105,7 +105,7 @@ def participants(fit: xr.DataTree, parameters: str | Sequence[str] | None = None
             bounded = np.array([any(x.partition("[")[0] == name for x in row) for row in terms])
         for rows, marker in ((~bounded, "o"), (bounded, "x")):
             axes.plot(own[name][rows], place[rows], marker, color=style.COLOURS[0], markersize=3)
-        crosses |= bounded.any()
+        crosses |= bool(bounded.any())
         mean, lower, upper = population.loc[name, ["mean", "lower", "upper"]]
         axes.axvline(mean, color=style.INK, linewidth=0.8, zorder=0)
         if np.isfinite(lower):
@@ -121,5 +121,5 @@ def participants(fit: xr.DataTree, parameters: str | Sequence[str] | None = None
         if sampled
         else "Estimates. Line and band: their mean and its 95% t interval."
     )
-    style.caption(figure, meaning + " Crosses: at a bound." * int(crosses) + labels.caution(fit))
+    style.caption(figure, meaning + " Crosses: at a bound." * crosses + labels.caution(fit))
     return figure

@@ -64,7 +64,9 @@ def predictive(fits: Any, kind: str | None = None, **options: Any) -> Figure:
             points.assign(axis=table["statistic"] if kind == "statistics" else axis), models, kind
         )
     shown = {name: look for name, look in models.items() if (table["model"] == name).any()}
-    keys = [Line2D([], [], **look | {"marker": ""}) for look in shown.values()]
+    keys = [
+        Line2D([], [], color=look["color"], linestyle=look["linestyle"]) for look in shown.values()
+    ]
     style.legend(figure, [Line2D([], [], **_OBSERVED), *keys], ["observed", *shown])
     style.caption(figure, "Models: mean and central 95% of simulated data sets.")
     return figure

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterable, Sequence
+from textwrap import fill
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -54,8 +55,14 @@ def literal(label: object) -> str:
     return str(label).replace("$", r"\$")
 
 
-def title(axes: Axes, text: object) -> None:
-    axes.set_title(literal(text), fontsize=FONT_SIZE)
+def title(axes: Any, text: object) -> None:
+    """Broken into lines at spaces, where it would run into the next panel's."""
+    room = int(12.5 * axes.figure.get_figwidth() / axes.get_gridspec().ncols)
+    lines = [
+        fill(line, room, break_long_words=False, break_on_hyphens=False)
+        for line in str(text).splitlines()
+    ]
+    axes.set_title(literal("\n".join(lines)), fontsize=FONT_SIZE)
 
 
 def caption(figure: Figure, text: str) -> None:
@@ -63,7 +70,7 @@ def caption(figure: Figure, text: str) -> None:
     figure.supxlabel(literal(text), fontsize=FONT_SIZE - 1, color="#555555", wrap=True)
 
 
-def legend(figure: Figure, handles: Sequence[Artist | tuple], labels: Iterable[object]) -> None:
+def legend(figure: Figure, handles: Sequence[Artist], labels: Iterable[object]) -> None:
     """One legend above the panels. It keeps labels such as `_a`, which Matplotlib would drop."""
     texts = [literal(label) for label in labels]
     # About 14 characters fill an inch, and the key takes the room of 7.

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -56,7 +57,9 @@ def attempt(what: str, make: Callable[..., Iterable[Block]], *arguments: Any) ->
     try:
         yield from make(*arguments)
     except (ValueError, MemoryError) as error:
-        yield Text(f"{what} could not be made. {error}", "gap")
+        reason = f"{what} could not be made. {error}"
+        logging.getLogger("zoo").warning(reason)
+        yield Text(reason, "gap")
 
 
 def table(caption: str, frame: pd.DataFrame, *, folded: bool = False) -> Table:
@@ -78,7 +81,7 @@ def cell(value: Any) -> str:
         return ""
     if not isinstance(value, float | np.floating):
         return str(value)
-    return f"{value:#.3g}" if 0 < abs(value) < 0.01 else f"{value:,.3f}"
+    return f"{value:#.3g}" if 0 < abs(float(value)) < 0.01 else f"{value:,.3f}"
 
 
 def image(description: str, figure: Figure) -> Image:

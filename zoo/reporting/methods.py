@@ -84,7 +84,7 @@ def _model(fit: xr.DataTree, options: dict[str, Any]) -> Iterator[str]:
         authors, bracket, _ = known.citation.partition(").")
         yield f"The model follows {authors}{bracket or '.'}"
     if known and known.caveat:
-        yield f'Its implementation notes: "{known.caveat}"'
+        yield f'Its implementers note: "{known.caveat}"'
     if "outcome_scale" in options:
         start = options["initial_value"]
         began = "the data's initial_value" if start is None else f"{start:g} in outcome units"

@@ -46,7 +46,8 @@ def report(
         path: The page, which is replaced whole or not at all.
         fits: For a comparison, the fits that were compared, under the same names.
         title: The page's heading.
-        **checking: Options of `zoo.check`, such as `by` or `schedule`. The seed is the fit's own.
+        **checking: Options of `zoo.check`, such as `by` or `schedule`. The seed is by default
+            the fit's own.
     """
     inspect.signature(check).bind(result, **checking)
     if isinstance(result, Comparison):
@@ -62,9 +63,12 @@ def report(
     storage.check_writable(target)
     checking["draws"] = require_count("draws", checking.get("draws", 200))
     if named:
-        checking.setdefault("seed", int(next(iter(named.values())).attrs["seed"]))
+        own = next(iter(named.values())).attrs["seed"]
+        checking["seed"] = record.settled_seed(checking.get("seed", own))
 
     checks = attempt("The predictive checks", sections.predictive, named, checking)
+    if set(checking) - {"draws", "seed"}:  # A mistaken option is an error, not a gap in the page.
+        checks = sections.predictive(named, checking)
     heading, lead, parts = (
         _of_comparison(result, named, checks)
         if isinstance(result, Comparison)

@@ -1,0 +1,181 @@
+import base64
+from collections import defaultdict
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+import zoo
+from zoo.reporting import blocks, methods
+
+AWKWARD = ["<script>", "=1+1", "007", "Zoë", "$x$", "_a"]
+
+
+class Page(HTMLParser):
+    """A report as a browser parses it: its tags, each section's text, and its table rows."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.rows, self.text, self.section = [], [], defaultdict(str), ""
+        self.inside = None
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+        self.inside = tag
+        if tag == "tr":
+            self.rows.append([])
+        if tag in ("td", "th"):
+            self.rows[-1].append("")
+
+    def handle_endtag(self, tag):
+        self.inside = None
+
+    def handle_data(self, text):
+        if self.inside == "h2":
+            self.section = text
+        if self.inside in ("td", "th"):
+            self.rows[-1][-1] += text
+        self.text[self.section] += text
+
+    def row(self, *start):
+        return next(row for row in self.rows if tuple(row[: len(start)]) == start)
+
+
+@pytest.fixture(scope="module")
+def data():
+    table = zoo.datasets.load("valence_feedback").query("participant <= 6 and session == 1")
+    return table.assign(participant=np.array(AWKWARD)[table["participant"] - 1])
+
+
+@pytest.fixture(scope="module")
+def sampled(data):
+    with pytest.warns(zoo.ConvergenceWarning):
+        return zoo.fit(
+            "td",
+            data,
+            formulas={"alpha": "valence + (1 + valence | participant)"},
+            priors={"alpha": {"mean": -0.25, "spread": 0.125, "terms": {"valence": (0.1, 0.2)}}},
+            draws=50,
+            tune=100,
+            chains=2,
+            seed=7,
+            progress=False,
+        )
+
+
+@pytest.fixture(scope="module")
+def page(sampled, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "fit.html"
+    return Page(zoo.report(sampled, path, title="<script>alert(1)</script>", draws=20))
+
+
+@pytest.fixture(scope="module")
+def optimised(data):
+    return zoo.fit("td", data, method="mle", fixed={"inverse_temperature": 3}, seed=1)
+
+
+def test_the_page_needs_nothing_from_outside(page):
+    assert not {tag for tag, _ in page.tags} & {"script", "link", "iframe", "object"}
+    images = [own["src"] for _, own in page.tags if "src" in own]
+    assert len(images) == 5
+    for source in images:
+        assert base64.b64decode(source.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
+    assert all(own["href"].startswith("#") for _, own in page.tags if "href" in own)
+
+
+def test_labels_stay_text(page, data):
+    assert "<script>alert(1)</script>" in page.text[""]
+    for name in AWKWARD:
+        missed = data.loc[data["participant"] == name, "choice"].isna().sum()
+        assert page.row(name)[1:3] == ["96", str(missed)]
+
+
+def test_the_numbers_are_the_fits_own(page, sampled):
+    own = zoo.summary(sampled).loc["inverse_temperature", ["mean", "sd", "lower", "upper"]]
+    assert page.row("inverse_temperature")[1:5] == [f"{value:.3f}" for value in own]
+    first = zoo.check(sampled, draws=20, seed=7).contrasts.iloc[0]
+    shown = page.row("td", "accuracy", "valence")[4:8]
+    expected = first[["observed", "predicted", "lower", "upper"]].astype(float)
+    np.testing.assert_allclose(list(map(float, shown)), expected, atol=5e-4)
+
+
+def test_a_failed_verdict_is_at_the_top_and_in_the_methods(page, sampled):
+    assert "failed its verdict" in page.text[""]
+    assert zoo.diagnose(sampled).problems[0] in page.text["Verdict"]
+    assert "DID NOT MEET" in page.text["Methods"]
+
+
+def test_the_methods_give_the_settings_priors_versions_and_citations(page):
+    for fact in ("576 trials from 6 participants", "2 chains of 50 draws", "seed was 7", "pymc 6."):
+        assert fact in page.text["Methods"]
+    assert page.row("alpha", "probit", "Intercept")[3:] == [
+        "Normal(-0.25, 0.8)",
+        "HalfNormal(0.125)",
+    ]
+    assert page.row("alpha", "probit", "valence")[3:] == ["Normal(0.1, 0.2)", "HalfNormal(0.3)"]
+    assert zoo.card("td").citation in page.text["References"]
+
+
+def test_priors_are_listed_only_where_they_were_used(data, optimised):
+    (paragraph,) = methods.methods(optimised)
+    assert "without priors" in paragraph.text
+    assert "We fixed inverse_temperature at 3." in paragraph.text
+    _, priors = methods.methods(zoo.fit("td", data, method="map", priors={"alpha": (0, 2)}, seed=1))
+    assert priors.rows[0] == ["alpha", "probit", "Intercept", "Normal(0, 2)"]
+
+
+def test_a_section_that_cannot_be_made_says_why(optimised, tmp_path, caplog):
+    foreign = optimised.copy()
+    foreign.attrs["model"] = "theirs"
+    page = Page(zoo.report(foreign, tmp_path / "fit.html"))
+    reason = "could not be made. No model is called 'theirs'"
+    assert reason in page.text["Predictive checks"] and reason in caplog.text
+    assert page.row("parameter")[:3] == ["parameter", "mean", "se"]
+    assert page.row("inverse_temperature")[1:] == ["3.000", "", "", "", "fixed"]
+
+
+def test_a_comparison_with_and_without_its_fits(data, optimised, tmp_path):
+    other = zoo.fit("td", data, method="mle", fixed={"inverse_temperature": 9}, seed=1)
+    fits = {"<b>": optimised, "_b": other}
+    result = zoo.compare(fits, "bic")
+    alone = Page(zoo.report(result, tmp_path / "alone.html"))
+    assert result.statement.splitlines()[0] in alone.text[""]
+    assert alone.row("<b>")[1] == f"{result.loc['<b>', 'bic']:,.3f}"
+    assert "Pass them as `fits=`" in alone.text["Methods"]
+    whole = Page(zoo.report(result, tmp_path / "whole.html", fits=fits, draws=5, by="valence"))
+    assert all(f"inverse_temperature at {x}." in whole.text["Methods"] for x in (3, 9))
+    assert whole.row("_b", "accuracy", "valence")
+    with pytest.raises(ValueError, match="comparison's names"):
+        zoo.report(result, tmp_path / "wrong.html", fits={"<b>": optimised})
+
+
+def test_an_anova_has_cell_means_and_bayes_factors(data, tmp_path):
+    coded = data.assign(group=np.where(data["valence"] == "reward", "007", "<i>"))
+    settings = {"draws": 50, "tune": 50, "chains": 2, "seed": 1, "progress": False}
+    with pytest.warns(zoo.ConvergenceWarning):
+        fit = zoo.fit("anova", coded, response="rt", factors=["group"], **settings)
+    page = Page(zoo.report(fit, tmp_path / "anova.html", draws=10))
+    assert page.row("rt", "<i>")[2] == f"{zoo.summary(fit)['mean'][1]:.3f}"
+    factor = zoo.bayes_factors(fit).set_index("terms").loc["group", "log_bf"]
+    assert page.row("group")[1] == blocks.cell(factor)
+    assert "12 cell means of rt" in page.text["Methods"]
+    assert ["group", "0.5"] in page.rows
+
+
+def test_mistakes_write_nothing(optimised, tmp_path):
+    with pytest.raises(zoo.DataError, match="'colour' is missing"):
+        zoo.report(optimised, tmp_path / "fit.html", by="colour")
+    with pytest.raises(TypeError, match="colour"):
+        zoo.report(optimised, tmp_path / "fit.html", colour="red")
+    with pytest.raises(ValueError, match=r"must end in \.html"):
+        zoo.report(optimised, tmp_path / "fit.nc")
+    with pytest.raises(FileNotFoundError, match="no folder"):
+        zoo.report(optimised, tmp_path / "absent" / "fit.html")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_small_number_is_not_shown_as_zero():
+    assert list(map(blocks.cell, [0.0, 2e-5, -0.0042, 1234.5, np.nan, "007"])) == [
+        *("0.000", "2.00e-05", "-0.00420", "1,234.500", "", "007")
+    ]
