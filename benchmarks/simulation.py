@@ -18,7 +18,7 @@ import json, sys, time
 import numpy as np
 
 size, rng = int(sys.argv[2]), np.random.default_rng(1)
-varied = [rng.normal(1, 0.5, size), rng.uniform(1.2, 2, size), np.full(size, 0.5), np.full(size, 0.3)]
+varied = np.broadcast_arrays(rng.normal(1, 0.5, size), rng.uniform(1.2, 2, size), 0.5, 0.3)
 if sys.argv[1] == "zoo":
     from likelihoods import wiener_sample
 
@@ -60,7 +60,8 @@ call, draws = getattr(zoo, sys.argv[1]), int(sys.argv[2])
 call(fit, draws=1, seed=1)
 began = time.process_time()
 call(fit, draws=draws, seed=1)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak *= 1 if sys.platform == "darwin" else 1024
 print(json.dumps([
     {"task": f"zoo.{sys.argv[1]}, {draws:,} replications", "trials": draws * len(design),
      "seconds": time.process_time() - began, "peak_megabytes": peak / 1e6}

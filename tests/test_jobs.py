@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import zoo
+from zoo.job_folder import JobFolder
 from zoo.jobs import run_jobs
 
 DESIGN = zoo.datasets.reaching_task(1, trials=60)
@@ -88,27 +89,32 @@ def test_bad_requests(tmp_path):
     assert "not DataFrame" in here(pd.DataFrame, {"a": ()}).failures["a"]
 
 
-def test_a_stopped_job_resumes(tmp_path, expected, monkeypatch):
-    from zoo.checks import refitting
+def stop_early(monkeypatch, **how):
+    """As Ctrl-C would, once two results are on disk."""
+    keep = JobFolder.keep
 
-    fit, calls = refitting.fit_problem, []
-
-    def interrupted(*arguments, **settings):
-        calls.append(1)
-        if len(calls) == 3:
+    def keep_two(folder, *result):
+        keep(folder, *result)
+        if len(list(folder.path.glob("*.zip"))) == 2:
             raise KeyboardInterrupt
-        return fit(*arguments, **settings)
 
-    monkeypatch.setattr(refitting, "fit_problem", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        recover(executor=1, folder=tmp_path)
-    assert recover(executor=1, folder=tmp_path).estimates.equals(expected)
-    assert len(calls) == 5
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(JobFolder, "keep", keep_two)
+        recover(**how)
 
 
 def test_threads_give_the_same_results(expected):
     with ThreadPoolExecutor(2) as pool:
         assert recover(executor=pool).estimates.equals(expected)
+
+
+@pytest.mark.parametrize("executor", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_stopped_job_resumes(tmp_path, expected, monkeypatch, executor):
+    stop_early(monkeypatch, executor=executor, folder=tmp_path)
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
+    assert recover(executor=executor, folder=tmp_path).estimates.equals(expected)
+    assert [path.stat().st_mtime_ns for path in written] == list(written.values())
+    assert (len(written), len(list(tmp_path.iterdir()))) == (2, 4)
 
 
 def test_processes_give_the_same_results(expected):
@@ -132,6 +138,7 @@ SCRIPT = """
 import sys
 import zoo
 from zoo.cards.trace import trace
+from zoo.job_folder import JobFolder
 from zoo.jobs import run_jobs
 
 SHRINK = {shrink}
@@ -168,7 +175,7 @@ def test_a_script_with_its_own_card_and_no_main_guard(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::zoo.ConvergenceWarning")
-def test_dask_gives_the_same_results_when_a_worker_is_killed(tmp_path):
+def test_dask_gives_the_same_results_when_a_worker_is_killed(tmp_path, monkeypatch):
     import psutil
 
     distributed = pytest.importorskip("distributed")
@@ -184,11 +191,12 @@ def test_dask_gives_the_same_results_when_a_worker_is_killed(tmp_path):
         distributed.Client(cluster) as client,
         ThreadPoolExecutor(1) as background,
     ):
+        stop_early(monkeypatch, executor=client, folder=tmp_path, **how)
         workers = client.run(os.getpid)
         running = background.submit(recover, executor=client, folder=tmp_path, **how)
         busy = []
         while not (busy or running.done()):
-            if list(tmp_path.glob("*.zip")):
+            if len(list(tmp_path.glob("*.zip"))) > 2:
                 busy = [address for address, tasks in client.processing().items() if tasks]
             wait([running], timeout=0.05)
         psutil.Process(workers[busy[0]]).kill()

@@ -124,6 +124,13 @@ def test_the_confusion_matrix_and_its_inverse():
     np.testing.assert_array_equal(result.group_confusion, [[0.5, 0.5, 0], [0.5, 0.5, 0], [0, 0, 1]])
 
 
+@unconverged
+def test_learners_are_fitted_to_the_data_of_a_model_that_does_not_learn():
+    design = zoo.datasets.valence_task(3)
+    result = zoo.recover_models(["ddm", "q_ddm"], design, method="map", replications=1, **QUIETLY)
+    np.testing.assert_array_equal(result.group_confusion, np.eye(2))
+
+
 def test_a_criterion_of_ones_own():
     result = zoo.recover_models(
         ["td", "gating"],

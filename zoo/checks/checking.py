@@ -17,6 +17,7 @@ from zoo.checks.outcomes import schedule_for
 from zoo.checks.prediction import Replicator, anova_cells, is_anova, replicator_of, require_count
 from zoo.checks.reduction import OwnStatistics, Statistics, Tables, Wanted
 from zoo.checks.simulator import Behaviour
+from zoo.checks.study import has_deadline
 from zoo.data import checks
 from zoo.data.factors import is_factor
 from zoo.errors import DataError
@@ -233,7 +234,7 @@ def _of_trials(
         with suppress(DataError):
             schedule, _ = schedule_for(problem.task, None)
     answers = answers_of(problem.task, None if schedule is None else schedule.moments, correct)
-    misses = bool(np.isfinite(problem.columns.get("deadline", np.inf)).all())
+    misses = has_deadline(problem)
     tables = reduction.of_trials(problem.task, answers, wanted, batches, misses=misses)
     return tables, (*replicator.notes, *answers.notes)
 

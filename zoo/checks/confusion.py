@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -14,7 +14,7 @@ from zoo.checks import refitting
 from zoo.checks.checking import named_models, same_trials
 from zoo.checks.prediction import require_count
 from zoo.checks.refitting import Fitter
-from zoo.checks.study import Model, Study
+from zoo.checks.study import Model, Study, card_of
 from zoo.errors import ConvergenceWarning, warn
 
 type Criterion = str | Callable[[xr.DataTree], Any]
@@ -99,15 +99,15 @@ def recover_models(
         raise ValueError("Give two or more models, and `model_options` only for those.")
     if not callable(criterion) and (criterion not in ("bic", "aic") or method == "nuts"):
         raise ValueError("`criterion` is a function of a fit or, for an optimiser, 'bic' or 'aic'.")
-    origins = {
-        name: refitting.origin_of(
-            each, design, source, schedule, {**options, **separate.get(name, {})}
-        )
-        for name, each in named.items()
-    }
+    learns = {name: card_of(each).rule is not None for name, each in named.items()}
+    origins = {}
+    for name, each in named.items():
+        given = schedule if learns[name] or not any(learns.values()) else None
+        own = {**options, **separate.get(name, {})}
+        origins[name] = refitting.origin_of(each, design, source, given, own)
     if design is None:
         same_trials(list(named.values()))
-    studies = {name: origin.study for name, origin in origins.items()}
+    studies = _with_outcomes({name: origin.study for name, origin in origins.items()})
     _require_comparable(list(studies.values()))
 
     jobs, keys = {}, {}
@@ -139,6 +139,19 @@ def recover_models(
     return ModelRecovery(
         each, each / each.sum(), whole, whole / whole.sum(), scores, failures, notes, seed
     )
+
+
+def _with_outcomes(studies: dict[str, Study]) -> dict[str, Study]:
+    """A model that does not learn must still be paid, if learners are to be fitted to its data."""
+    learner = next((each for each in studies.values() if each.card.rule is not None), None)
+    if learner is None:
+        return studies
+    paid: dict[str, Any] = {"schedule": learner.schedule, "unchosen_shown": learner.unchosen_shown}
+    hits = learner.table.filter(["hit"])
+    return {
+        name: each if each.card.rule else replace(each, table=each.table.assign(**hits), **paid)
+        for name, each in studies.items()
+    }
 
 
 def _require_comparable(studies: list[Study]) -> None:

@@ -12,8 +12,7 @@ from zoo.data.streams import option_columns
 from zoo.errors import DataError
 from zoo.modelling.task import Task
 
-# In standard errors. A stationary task passes either test over 99.9% of the time.
-_PLAINLY = 4.0
+_PLAINLY = 4.0  # standard errors
 _RECENT = (4, 16)  # outcomes of one option
 _REMEDY = (
     "Pass `schedule=`, a frame with payoff_1, probability_1, payoff_2, ... for each trial or "
@@ -114,7 +113,7 @@ def _cells(task: Task, seen: Seen) -> pd.DataFrame:
     outcome = np.where(np.isnan(seen.hit), np.nan, seen.outcome)
     cells = pd.DataFrame(
         {"row": row, "slot": slot, "label": pd.Series(label, dtype=object)}
-        | {"option": pd.factorize(label)[0], "teaches": teaches}
+        | {"option": pd.factorize(label)[0], "teaches": teaches, "position": task.position[row]}
         | {"answered": teaches & ~np.isnan(seen.outcome).all(1)[row]}
         | {"outcome": outcome[row, slot], "hit": seen.hit[row, slot]}
     )
@@ -154,8 +153,19 @@ def _predictability(known: pd.DataFrame, keys: list[str], *, recent: bool) -> fl
         if recent:
             sums = {span: past - past.groupby(run).shift(span) for span in _RECENT}
             weights = [(total / span - past / before).fillna(0) for span, total in sums.items()]
+            weights.append(_shared_trend(surprise, pool, known["position"]))
         for weight in weights:
             terms = weight * surprise
             variance = max((weight**2 * share * (1 - share)).sum(), (terms**2).sum(), 1e-12)
             scores.append(terms.sum() / np.sqrt(variance))
     return max(scores)
+
+
+def _shared_trend(surprise: pd.Series, pool: pd.Series, position: pd.Series) -> pd.Series:
+    """How an option has lately paid in all its streams, beyond how it paid before."""
+    grouped = surprise.groupby([pool, position])
+    each = grouped.agg(["sum", "size"])
+    past = each.groupby(level=0).cumsum() - each
+    lately = past - past.groupby(level=0).shift(_RECENT[0])
+    trend = (lately["sum"] / lately["size"] - past["sum"] / past["size"]).fillna(0)
+    return pd.Series(trend.to_numpy()[grouped.ngroup()], surprise.index)

@@ -34,8 +34,8 @@ class Simulator:
     task: Task
     traced: Traced
     columns: Mapping[str, np.ndarray]
-    units: Units | None = None  # this and the next two are for models that learn
-    schedule: Schedule | None = None
+    units: Units | None = None  # for models that learn
+    schedule: Schedule | None = None  # without this and the next, no outcomes are drawn
     unchosen_shown: np.ndarray | None = None
     absent: np.ndarray | None = None  # the trials that every learner misses
 
@@ -79,7 +79,7 @@ class Simulator:
             zip(self.traced.quantities, act(coefficients, state, read).T, strict=True)
         )
         response, rt = self.allowed(rows, *self.task.card.response.draw(quantities, read, rng))
-        if self.schedule is None or self.units is None or self.unchosen_shown is None:
+        if self.schedule is None or self.unchosen_shown is None:
             return state, (response, rt)
 
         offered = self.task.menu.offered[rows]
@@ -90,14 +90,11 @@ class Simulator:
         shown = np.where(
             [told, also_told], [outcomes[each, response], outcomes[each, others.argmax(1)]], np.nan
         )
-        happened |= trials.lessons(shown, offered, self.units, response)
         happened["hit"] = hits[each, response]
-        return learn(coefficients, state, read), (
-            response,
-            rt,
-            *shown,
-            np.where(told, happened["hit"], np.nan),
-        )
+        if self.units is not None:
+            happened |= trials.lessons(shown, offered, self.units, response)
+            state = learn(coefficients, state, read)
+        return state, (response, rt, *shown, np.where(told, happened["hit"], np.nan))
 
     def allowed(
         self, rows: np.ndarray, response: np.ndarray, rt: np.ndarray

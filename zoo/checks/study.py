@@ -74,10 +74,11 @@ def study_of(
     """`options` are those of `zoo.fit` that shape a model; a fit brings its own."""
     if unknown := [name for name in options if name not in MODEL_OPTIONS]:
         raise TypeError(f"`{unknown[0]}` is not an option here.")
+    card = card_of(model)
     if isinstance(model, xr.DataTree):
         if options:
             raise ValueError(f"A fit has its own `{next(iter(options))}`; it cannot be changed.")
-        options, card = record.recorded(model, "options"), trial_card(model.attrs["model"])
+        options = record.recorded(model, "options")
         if design is not None:
             problem_of(model)  # checks that the registered model is still the fitted one
             _require_portable(options["formulas"])
@@ -85,8 +86,6 @@ def study_of(
         raise ValueError(
             "A model needs a design: your own table, or one such as zoo.datasets.valence_task()."
         )
-    else:
-        card = register(model) if isinstance(model, Card) else trial_card(model)
     if schedule is not None and card.rule is None:
         raise ValueError(f"`schedule` does not apply to {card.name!r}, which does not learn.")
 
@@ -100,17 +99,27 @@ def study_of(
         return _of_design(card, table, schedule, options)
 
     study = Study(card, problem.task.table, problem.options)
-    missed = problem.columns["response"] < 0
-    if missed.any() and not np.isfinite(problem.columns.get("deadline", np.inf)).all():
+    missed = problem.task.menu.response < 0
+    if missed.any() and not has_deadline(problem):
         note = f"The model cannot miss a trial, so the {missed.sum():,} missed ones stay missed."
-        # A forced trial may lack an RT without being missed.
-        absent = missed & (problem.task.menu.response < 0)
-        study = replace(study, absent=absent, notes=(note,))
+        study = replace(study, absent=missed, notes=(note,))
     if card.rule is None or one_step_ahead:
         return study, problem
     found, note = schedule_for(problem.task, schedule)
     shown = unchosen_shown_in(problem.task)
     return replace(study, schedule=found, unchosen_shown=shown, notes=(note, *study.notes)), problem
+
+
+def card_of(model: Model) -> Card:
+    if isinstance(model, xr.DataTree):
+        record.require_fit(model)
+        return trial_card(model.attrs["model"])
+    return register(model) if isinstance(model, Card) else trial_card(model)
+
+
+def has_deadline(problem: Problem) -> bool:
+    """Whether simulated learners can miss a trial."""
+    return bool(np.isfinite(problem.columns.get("deadline", np.inf)).all())
 
 
 def _require_portable(formulas: Mapping[str, str]) -> None:
