@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 import loky
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from zoo.cards import bandits, registry, valence
@@ -66,7 +67,7 @@ def run_jobs(
             that are missing or failed. A result of other arguments there is an error.
         progress: Whether to show a progress bar.
     """
-    run = _runner(executor)
+    run = _runner(executor, len(jobs))
     kept = None if folder is None else JobFolder(folder, function, jobs)
     done: dict[str, bytes | str] = {} if kept is None else dict(kept.finished())
     waiting = {name: (function, arguments) for name, arguments in jobs.items() if name not in done}
@@ -85,12 +86,12 @@ def run_jobs(
     )
 
 
-def _runner(executor: Any) -> Callable[[dict[str, tuple]], _Outcomes]:
+def _runner(executor: Any, count: int) -> Callable[[dict[str, tuple]], _Outcomes]:
     if hasattr(executor, "get_executor"):
         executor = executor.get_executor(pure=False)
     if hasattr(executor, "submit"):
         return lambda calls: _on_executor(calls, executor)
-    workers = loky.cpu_count() if executor is None else executor
+    workers = max(min(loky.cpu_count(), count), 1) if executor is None else executor
     if type(workers) is not int or workers < 1:
         raise ValueError(
             f"`executor` is a number of processes, an Executor or a Dask client, not {executor!r}."
@@ -147,7 +148,8 @@ def _attempt(call: tuple | bytes) -> bytes | str:
     try:
         with _TURN:
             function, arguments = cloudpickle.loads(call) if isinstance(call, bytes) else call
-            return pack(function(*arguments))
+            with threadpool_limits(1):  # sums then round alike wherever the job runs
+                return pack(function(*arguments))
     except Exception:
         return traceback.format_exc()
 
