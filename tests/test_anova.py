@@ -14,8 +14,8 @@ from test_anova_oracles import cell_table, gibbs, kernel
 
 import zoo
 from zoo import anova, record
-from zoo.anova import sampling
 from zoo.anova.cells import read_design
+from zoo.inference import nuts
 from zoo.inference.verdict import Verdict
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*missing at random:zoo.DataWarning")
@@ -183,11 +183,11 @@ def test_a_seed_gives_the_same_draws_in_any_units(fit, table):
 
 
 def test_sampling_lengthens_up_to_its_cap(table, monkeypatch):
-    monkeypatch.setattr(sampling, "AUTOMATIC_DRAWS", (10, 20, 40))
-    monkeypatch.setattr(sampling, "judge_draws", lambda *_: Verdict(("Too short.",), (), {}))
+    monkeypatch.setattr(nuts, "LENGTHS", (10, 20, 40))
+    monkeypatch.setattr(nuts, "judge_draws", lambda *_: Verdict(("Too short.",), (), {}))
     capped = fit_cells(table, tune=50, target_accept=0.7)
-    run = {"tune": 50, "chains": 4, "target_accept": 0.7, "draws": 40, "attempts": 3}
-    assert record.recorded(capped, "run") == run
+    run = {"tune": 50, "chains": 4, "target_accept": 0.7, "draws": 40, "attempts": 1}
+    assert record.recorded(capped, "run") == run | {"backend": "numba"}
     assert capped["posterior"].sizes["draw"] == 40
 
 

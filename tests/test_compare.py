@@ -373,10 +373,9 @@ def test_participant_loo_agrees_with_refits_for_experiments_and_shared_slopes():
     loo = zoo.compare(fits, unit="participant")
     options = {"sampler": {"draws": 600, "chains": 2}, "executor": 1, "progress": False}
     exact = zoo.compare(fits, "kfold", "participant", allow_failed=True, **options)
-    # Two participants have k near 0.7, where LOO is optimistic by more than `mc_error` shows.
     gap = (loo.pointwise["elpd"] - exact.pointwise["elpd"]).values
     assert np.abs(gap[~loo.pointwise["unreliable"].values]).max() < 0.4
-    assert abs(gap.sum()) < 1.2
+    assert abs(gap.sum()) < 3 * np.hypot(loo["mc_error"].item(), exact["mc_error"].item())
 
 
 @pytest.mark.slow

@@ -21,11 +21,16 @@ DATA = zoo.simulate("td", zoo.datasets.reaching_task(2, trials=150), TRUTH, seed
 
 def quick(model="td", data=DATA, **options):
     with warnings.catch_warnings(action="ignore", category=zoo.ConvergenceWarning):
-        return zoo.fit(model, data, **{"seed": 1, "draws": 50, "tune": 100, "progress": False} | options)
+        return zoo.fit(
+            model, data, **{"seed": 1, "draws": 50, "tune": 100, "progress": False} | options
+        )
 
 
 def test_the_example_passes_and_recovers_its_parameters():
-    data, truth = zoo.datasets.load("valence_feedback"), zoo.datasets.true_parameters("valence_feedback")
+    data, truth = (
+        zoo.datasets.load("valence_feedback"),
+        zoo.datasets.true_parameters("valence_feedback"),
+    )
     fit = zoo.fit("rlddm", data, seed=1, progress=False)
     assert zoo.diagnose(fit).ok
     estimates = zoo.estimates(fit)
@@ -34,7 +39,7 @@ def test_the_example_passes_and_recovers_its_parameters():
     assert list(zoo.effects(fit)) == ["parameter", "term", "mean", "sd", "lower", "upper"]
     assert fit.posterior["ndt"].dims == ("chain", "draw", "participant")
     for group in fit.children.values():
-        assert all("draw" not in x.dims or x.size < 4000 * 200 for x in group.data_vars.values())
+        assert all("draw" not in x.dims or x[0, 0].size < 200 for x in group.data_vars.values())
 
 
 def test_the_same_seed_gives_the_same_draws_on_any_cores_and_in_any_units():
@@ -47,7 +52,14 @@ def test_the_same_seed_gives_the_same_draws_on_any_cores_and_in_any_units():
 
 def test_one_participant_matches_a_posterior_on_a_grid():
     one = DATA.query("participant == 1")
-    fit = zoo.fit("td", one, seed=1, priors={"alpha": (0, 0.5)}, fixed={"inverse_temperature": 6}, progress=False)
+    fit = zoo.fit(
+        "td",
+        one,
+        seed=1,
+        priors={"alpha": (0, 0.5)},
+        fixed={"inverse_temperature": 6},
+        progress=False,
+    )
     likelihood, grid = problem_of(fit).likelihood, np.linspace(-3, 3, 601)
     logp = [likelihood.totals_and_gradient(np.array([[x]]))[0][0] for x in grid]
     weights = special.softmax(logp + stats.norm.logpdf(grid, 0, 0.5))
@@ -60,11 +72,18 @@ def test_one_participant_matches_a_posterior_on_a_grid():
 def test_the_three_level_density_is_the_stated_one():
     table = ragged(lengths=[20] * 4)
     table["experiment"] = np.where(table.participant < "s08", "one", "two")
-    model = zoo.build("td", table, priors={"alpha": zoo.Prior(0.1, 0.2, 0.3, experiment_share=0.5)}, fixed={"inverse_temperature": 2})
+    model = zoo.build(
+        "td",
+        table,
+        priors={"alpha": zoo.Prior(0.1, 0.2, 0.3, experiment_share=0.5)},
+        fixed={"inverse_temperature": 2},
+    )
     rng = np.random.default_rng(0)
     point = {name: rng.normal(size=x.shape) for name, x in model.initial_point().items()}
     outputs = [model.logp(jacobian=False), *model.replace_rvs_by_values(model.free_RVs)]
-    logp, between, mean, groups, within, people = model.compile_fn(outputs, mode="FAST_COMPILE")(point)
+    logp, between, mean, groups, within, people = model.compile_fn(outputs, mode="FAST_COMPILE")(
+        point
+    )
     problem, _ = problem_and_point("td", table, fixed={"inverse_temperature": 2})
     expected = [
         stats.norm.logpdf(mean, 0.1, 0.2),
@@ -88,13 +107,18 @@ def test_with_no_evidence_the_sampler_returns_the_prior():
     ]:
         assert stats.kstest(fit.posterior[name].values.ravel()[::4], prior.cdf).pvalue > 0.001
     each = zoo.effects(fit, level="experiment")
-    assert each.experiment.tolist() == ["False", "True"] and (each.sd > zoo.effects(fit).sd[0]).all()
+    assert (
+        each.experiment.tolist() == ["False", "True"] and (each.sd > zoo.effects(fit).sd[0]).all()
+    )
 
 
+@pytest.mark.filterwarnings("ignore:Numba will use object mode")
 def test_pymcs_own_tools_work_on_the_built_model():
     fit, model = quick(), zoo.build("td", DATA)
     problem = problem_of(fit)
-    theirs = pm.compute_log_likelihood(fit, model=model, extend_inferencedata=False, progressbar=False)
+    theirs = pm.compute_log_likelihood(
+        fit, model=model, extend_inferencedata=False, progressbar=False
+    )
     ours = problem.likelihood.pointwise(coefficient_draws(problem, fit)[3])
     np.testing.assert_allclose(theirs["response"][0, 3], ours)
     prior = pm.sample_prior_predictive(5, model=model, random_seed=1)
@@ -110,9 +134,11 @@ def test_a_short_run_warns_and_a_default_one_lengthens(monkeypatch):
     with pytest.warns(zoo.ConvergenceWarning, match="too few effective draws.*Raise `draws`"):
         fit = zoo.fit("td", DATA, seed=1, draws=30, progress=False)
     assert fit.posterior.sizes["draw"] == 30 and not zoo.diagnose(fit).ok
-    monkeypatch.setattr("zoo.inference.sampling.DRAWS", 100)
+    monkeypatch.setattr("zoo.inference.nuts.LENGTHS", (30, 60, 1000, 3000))
     fit = zoo.fit("td", DATA, seed=1, progress=False)
-    assert fit.posterior.sizes["draw"] > 100 and zoo.diagnose(fit).ok
+    assert fit.posterior.sizes["draw"] >= 1000 and zoo.diagnose(fit).ok
+    in_turns = zoo.fit("td", DATA, seed=1, cores=1, progress=False)
+    assert fit.posterior.equals(in_turns.posterior)
 
 
 def test_ctrl_c_gives_no_fit():
@@ -124,7 +150,13 @@ def test_ctrl_c_gives_no_fit():
 
 @pytest.mark.parametrize(
     ("shift", "divergences", "ok", "named"),
-    [(0, 4, True, ()), (0, 5, False, ()), (0.9, 0, True, ("b",)), (3, 0, False, ("b",)), (np.nan, 0, False, ("b",))],
+    [
+        (0, 4, True, ()),
+        (0, 5, False, ()),
+        (0.9, 0, True, ("b",)),
+        (3, 0, False, ("b",)),
+        (np.nan, 0, False, ("b",)),
+    ],
 )
 def test_the_verdicts_thresholds(shift, divergences, ok, named):
     draws = np.random.default_rng(0).normal(size=(4, 1000, 3))
@@ -169,7 +201,11 @@ def test_a_fit_too_large_for_memory_is_refused():
 
 
 def test_ceiling_below_chance_and_guessing_participants_fit():
-    data = zoo.datasets.load("valence_feedback").query("participant <= 8 and session == 1").dropna(subset="choice")
+    data = (
+        zoo.datasets.load("valence_feedback")
+        .query("participant <= 8 and session == 1")
+        .dropna(subset="choice")
+    )
     data.loc[data.participant == 1, "choice"] = 1
     data.loc[data.participant == 2, "choice"] = 1 - data.choice
     data.loc[data.index[::60], "rt"] = 0.03
@@ -183,9 +219,13 @@ def test_latents_follow_the_input_rows():
     latents, rates = zoo.latents(fit), zoo.estimates(fit).alpha
     assert latents.index.equals(table.index)
     expected = {}
-    for (participant, *_), stream in table.sort_values("trial").groupby(["participant", "session", "context"]):
+    for (participant, *_), stream in table.sort_values("trial").groupby(
+        ["participant", "session", "context"]
+    ):
         values = [0.3, 0.3]
         for row in stream.dropna(subset="choice").itertuples():
             expected[row.Index] = error = row.outcome / 50 - values[int(row.choice)]
             values[int(row.choice)] += rates[participant] * error
-    np.testing.assert_allclose(latents.prediction_error, pd.Series(expected).reindex(table.index), atol=1e-12)
+    np.testing.assert_allclose(
+        latents.prediction_error, pd.Series(expected).reindex(table.index), atol=1e-12
+    )

@@ -48,7 +48,9 @@ def test_the_prior_does_not_depend_on_a_covariates_origin_or_unit():
         design = problem_and_point("td", table, formulas="alpha ~ age * group")[0].design
         return draws.coefficients(design, draws.from_prior(design, 5, np.random.default_rng(0)))
 
-    np.testing.assert_allclose(prior_means(TABLE.assign(age=TABLE.age * 12 + 500)), prior_means(TABLE))
+    np.testing.assert_allclose(
+        prior_means(TABLE.assign(age=TABLE.age * 12 + 500)), prior_means(TABLE)
+    )
 
 
 def test_reference_levels_follow_a_categorical_and_are_shown():
@@ -57,6 +59,11 @@ def test_reference_levels_follow_a_categorical_and_are_shown():
         return effects.contrast[:2].tolist()
 
     assert contrasts(TABLE) == ["at group = control", "patient vs control"]
+    crossed = problem_and_point("td", TABLE, formulas="alpha ~ group * eeg")[0].design.effects
+    assert crossed.contrast[1:3].tolist() == [
+        "patient vs control, at eeg = 0",
+        "at group = control",
+    ]
     reordered = TABLE.assign(group=pd.Categorical(TABLE.group, ["unused", "patient", "control"]))
     assert contrasts(reordered) == ["at group = patient", "control vs patient"]
 
@@ -64,7 +71,12 @@ def test_reference_levels_follow_a_categorical_and_are_shown():
 def test_factors_may_be_numbers_between_participants_or_oddly_named():
     table = TABLE.assign(**{"my dose": TABLE.trial % 3})
     design = problem_and_point("factorial_ddm", table, factors=["my dose", "group"])[0].design
-    assert design.effects.query("parameter == 'ndt'").term.tolist()[:4] == ["Intercept", "my dose[1]", "my dose[2]", "group"]
+    assert design.effects.query("parameter == 'ndt'").term.tolist()[:4] == [
+        "Intercept",
+        "my dose[1]",
+        "my dose[2]",
+        "group",
+    ]
     assert len(design.varying) == 3 * 3 + 1
 
 
@@ -88,7 +100,9 @@ def test_formulas_that_cannot_be_estimated_are_refused(formula, reason):
         zoo.fit("ddm", TABLE, formulas={"drift": formula})
 
 
-@pytest.mark.parametrize("call", ["np.save('{}', eeg)", "I(open('{}', 'w'))", "scale(x=np.save('{}', eeg))"])
+@pytest.mark.parametrize(
+    "call", ["np.save('{}', eeg)", "I(open('{}', 'w'))", "scale(x=np.save('{}', eeg))"]
+)
 def test_a_formula_in_a_saved_fit_cannot_run_code(call, tmp_path):
     fit = zoo.fit("td", TABLE, formulas={"alpha": "scale(eeg)"}, method="map", seed=1)
     options = json.loads(fit.attrs["options"])
@@ -110,7 +124,10 @@ def test_within_between_and_trial_effects_are_recovered_in_their_own_units():
     threshold = np.exp(0.6 - 0.3 * (design.instruction == "speed") + own[0])
     drift = -1 + 0.04 * design.score + 0.2 * design.theta + own[1]
     data = zoo.simulate("ddm", design, {"drift": drift, "threshold": threshold, "ndt": 0.3}, seed=2)
-    formulas = {"threshold": "1 + instruction + (1 + instruction | participant)", "drift": "score + theta"}
+    formulas = {
+        "threshold": "1 + instruction + (1 + instruction | participant)",
+        "drift": "score + theta",
+    }
     fit = zoo.fit("ddm", data, formulas=formulas, seed=1, progress=False)
     effects = zoo.effects(fit).iloc[:5]
     assert effects.term.tolist() == ["Intercept", "score", "theta", "Intercept", "instruction"]

@@ -16,6 +16,7 @@ from zoo.cards.registry import register
 from zoo.data.reading import read
 from zoo.inference.fits import METHODS, fit_problem
 from zoo.inference.guide import guide_for
+from zoo.inference.nuts import check_backend
 from zoo.inference.verdict import diagnose, warn_unless_ok
 from zoo.modelling.options import Options
 from zoo.modelling.problem import prepare
@@ -54,7 +55,7 @@ def fit(
     target_accept: float | None = None,
     starts: int | None = None,
     backend: str = "numba",
-    progress: bool = True,
+    progress: bool | None = None,
 ) -> xr.DataTree:
     """Fit a model, and warn if the result fails its verdict.
 
@@ -79,14 +80,14 @@ def fit(
         random_slopes: Whether `anova` lets within-participant effects vary; True by default.
         columns: Our column name -> yours.
         rt_unit: `"s"` or `"ms"`.
-        draws: For each chain. By default 1,000, and up to 8,000 if the verdict needs them.
+        draws: For each chain. By default 1,000, and up to 12,000 if the verdict needs them.
         tune: Warm-up draws for each chain; 400 by default.
         chains: 4 by default.
-        cores: How many chains run at once.
+        cores: How many chains run at once; by default all.
         target_accept: 0.85 by default, and more if draws diverge.
         starts: For an optimiser. By default 10, and up to 320 until two agree.
         backend: `"numba"`, or `"jax"` for a GPU.
-        progress: Whether to show a progress bar.
+        progress: Whether to show a progress bar; by default, in a terminal or a notebook.
 
     Returns:
         A plain `xarray.DataTree`, on which ArviZ works directly.
@@ -139,7 +140,6 @@ def build(
     One model serves both back ends: compile it with `mode="JAX"` to run it as a `scan`.
     """
     from zoo.inference.pymc_model import pymc_model
-    from zoo.inference.target import check_backend
 
     check_backend(backend)
     card = _card(model)

@@ -14,7 +14,7 @@ from zoo.checks.study import Model, Study, study_of
 from zoo.errors import ConvergenceWarning, warn
 from zoo.hierarchy.design import Design
 from zoo.inference.fits import METHODS, fit_problem
-from zoo.inference.sampling import Sampler
+from zoo.inference.nuts import Sampler
 from zoo.inference.verdict import Verdict
 from zoo.jobs import Finished, run_jobs
 from zoo.modelling.options import require_known

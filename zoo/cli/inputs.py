@@ -61,9 +61,7 @@ def trials(arguments: Namespace) -> pd.DataFrame:
     if len(given(arguments, ["data", "example", "dataset"])) != 1:
         raise ValueError("Give exactly one of a data file, --example and --dataset.")
     if arguments.example:
-        table = zoo.datasets.load(arguments.example)
-        table.attrs["notes"] = [f"These data are simulated: the example {arguments.example!r}."]
-        return read(table, arguments)
+        return read(zoo.datasets.load(arguments.example), arguments)
     return read(arguments.data or zoo.datasets.fetch(arguments.dataset), arguments)
 
 

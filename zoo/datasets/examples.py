@@ -16,7 +16,9 @@ def load(name: str) -> pd.DataFrame:
     - `reaching_bandit`: three groups of 20 x 600 trials of `reaching_task`, from `gating` with
       `outcome_scale=100` and `initial_value=50`.
     """
-    return pd.read_parquet(FILES / f"{_known(name)}.parquet")
+    table = pd.read_parquet(FILES / f"{_known(name)}.parquet")
+    table.attrs["notes"] = [f"These data are simulated: the example {name!r}."]
+    return table
 
 
 def true_parameters(name: str) -> pd.DataFrame:

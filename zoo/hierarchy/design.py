@@ -53,15 +53,18 @@ class Design:
     def means(self, effects: np.ndarray) -> np.ndarray:
         """(..., experiments or 1, effects) -> (..., participants, coefficients)."""
         *batch, groups, _ = effects.shape
-        loading = self.grouped_loading() if groups > 1 else self.loading
+        loading = self.grouped_loading if groups > 1 else self.loading
         flat = effects.reshape(-1, loading.shape[1]) @ loading.T
         return flat.reshape(*batch, len(self.people.ids), len(self.coefficients))
 
+    @cached_property
     def grouped_loading(self) -> sparse.coo_array:
-        """`loading`, with a set of columns for each experiment."""
+        """`loading`, with a set of columns for each experiment where effects differ by it."""
         entries, (rows, width) = self.loading.tocoo(), self.loading.shape
+        if not len(self.by_experiment):
+            return entries
         group = self.people.experiment[entries.row // len(self.coefficients)]
-        shape = (rows, width * max(len(self.people.experiments), 1))
+        shape = (rows, width * len(self.people.experiments))
         return sparse.coo_array((entries.data, (entries.row, group * width + entries.col)), shape)
 
     @cached_property

@@ -25,7 +25,10 @@ from zoo.errors import DataError, refuse_rows
 
 GROUPS = ("participant", "experiment")
 _FUNCTIONS = {
-    **{name: TRANSFORMS[name] for name in ["C", "T", "S", "I", "center", "scale", "standardize", "poly", "bs"]},
+    **{
+        name: TRANSFORMS[name]
+        for name in ["C", "T", "S", "I", "center", "scale", "standardize", "poly", "bs"]
+    },
     **{name: getattr(np, name) for name in ("abs", "exp", "log", "log1p", "sqrt")},
 }
 _FUNCTIONS |= {f"np.{name}": f for name, f in _FUNCTIONS.items() if isinstance(f, np.ufunc)}
@@ -140,11 +143,23 @@ def _columns(terms: list[Any], data: pd.DataFrame) -> tuple[list[Column], set[st
         labels = [name] if values.shape[1] == 1 else term.labels
         if len(contrasts) != len(labels):
             contrasts = [""] * len(labels)
+        if held := _held(term, matrix.terms.values()):
+            contrasts = [f"{each}, at {held}".removeprefix(", ") for each in contrasts]
         columns += map(Column, labels, contrasts, np.ascontiguousarray(values.T))
     at = ", ".join(f"{name} = {level}" for name, level in references.items() if level is not None)
     if at and columns[0].term == "Intercept":
         columns[0] = Column("Intercept", f"at {at}", columns[0].values)
     return columns, factors
+
+
+def _held(term: Any, terms: Any) -> str:
+    """Under an interaction, a lower term is the effect where the other variables are at 0."""
+    own, held = {part.name for part in getattr(term, "components", [])}, {}
+    for other in terms:
+        parts = getattr(other, "components", [])
+        if own and own < {part.name for part in parts}:
+            held |= {x.name: _reference(x) if x.kind == "categoric" else 0 for x in parts}
+    return ", ".join(f"{x} = {at}" for x, at in held.items() if x not in own and at is not None)
 
 
 def _reference(part: Any) -> Any:

@@ -10,6 +10,7 @@ from zoo import record
 from zoo.cards.registry import trial_card
 from zoo.errors import DataWarning
 from zoo.hierarchy import draws as hierarchy
+from zoo.inference.nuts import Sampler
 from zoo.inference.optimising import optimise
 from zoo.inference.verdict import Verdict, diagnose
 from zoo.modelling.problem import Problem, prepare
@@ -23,7 +24,7 @@ def fit_problem(
     """`settings` are the fields of `Sampler`, or `starts` for an optimiser. Warns of nothing."""
     verdict = None
     if method == "nuts":
-        from zoo.inference.sampling import Sampler, sample  # nutpie takes a second to import
+        from zoo.inference.sampling import sample  # nutpie takes a second to import
 
         groups, run, verdict = sample(problem, Sampler(**settings), seed)
     else:

@@ -5,6 +5,7 @@ only the coordinates in which the posterior is explored, never the posterior.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,21 @@ class Guide:
     spreads: dict[str, np.ndarray]  # rough values of `participant_sd` and `experiment_sd`
 
 
+class _Normal(NamedTuple):
+    """Each participant's approximate posterior, and the prior that it was found under."""
+
+    mode: np.ndarray
+    covariance: np.ndarray
+    prior_mean: np.ndarray
+    prior_sd: np.ndarray
+
+    def evidence(self, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What the trials alone say: a log-likelihood of shift * x - precision * x**2 / 2."""
+        prior = 1 / self.prior_sd**2
+        precision = np.maximum(1 / variance - prior, 0)
+        return precision, self.mode * (precision + prior) - self.prior_mean * prior
+
+
 def guide_for(problem: Problem) -> Guide:
     design = problem.design
     unit, spread = (design.coefficients[name].to_numpy() for name in ("unit", "spread"))
@@ -34,33 +50,36 @@ def guide_for(problem: Problem) -> Guide:
         point = modes.best_of(optima, problem).point[None]
         everyone = np.ones(point.shape[:2], bool)
         bend = newton.curvature(objective, point, objective(point, everyone)[1], unit, everyone)
-        variance = _marginal_variance(bend / np.outer(unit, unit), sd)
+        normal = _Normal(point[0], _covariance(bend / np.outer(unit, unit), sd), mean, sd)
 
-        # What the trials alone say: a log-likelihood of shift * x - precision * x**2 / 2.
-        precision = np.maximum(1 / variance - 1 / sd**2, 0)
-        shift = point[0] * (precision + 1 / sd**2) - mean / sd**2
-        effects, effect_variance = _population(design, precision, shift, spread)
+        variance = np.diagonal(normal.covariance, axis1=1, axis2=2)
+        effects, effect_variance = _population(design, *normal.evidence(variance), spread)
         mean = design.means(effects)
-        scatter = ((point[0] - mean) ** 2 + variance).sum(0)
+        scatter = ((normal.mode - mean) ** 2 + variance).sum(0)
         spread = np.sqrt((scatter + spread**2) / (len(mean) + 1)) * (spread > 0)
         # A shared coefficient is left some room, so that each participant's evidence shows.
         sd = np.where(spread > 0, spread, sd)
-    return _assemble(design, precision, shift, spread, effects, effect_variance)
+
+    arrays, spreads = _upper_levels(design, effects, effect_variance)
+    if len(design.varying):
+        arrays |= _participant_level(design, normal)
+        spreads["participant_sd"] = spread[design.varying]
+    return Guide({name: np.array(each, order="C") for name, each in arrays.items()}, spreads)
 
 
-def _marginal_variance(bend: np.ndarray, sd: np.ndarray) -> np.ndarray:
+def _covariance(bend: np.ndarray, sd: np.ndarray) -> np.ndarray:
     """From the curvature at a mode, never wider than the prior."""
-    sizes, axes = np.linalg.eigh(bend * sd[:, None] * sd[:, :, None])
-    return sd**2 * (axes**2 / np.maximum(sizes, 1)[:, None]).sum(-1)
+    scale = sd[:, None] * sd[:, :, None]
+    sizes, axes = np.linalg.eigh(bend * scale)
+    return scale * ((axes / np.maximum(sizes, 1)[:, None]) @ axes.mT)
 
 
 def _population(
     design: Design, precision: np.ndarray, shift: np.ndarray, spread: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The effects in each experiment and their variances, with participants integrated out."""
-    groups = len(design.people.experiments) if len(design.by_experiment) else 1
-    loading = (design.grouped_loading() if groups > 1 else design.loading).tocsr()
-    damping = 1 + precision * spread**2
+    loading = design.grouped_loading.tocsr()
+    groups, damping = loading.shape[1] // len(design.effects), 1 + precision * spread**2
     mean, sd = (np.tile(design.effects[name].to_numpy(), groups) for name in ("mean", "sd"))
     evidence = (loading.T @ loading.multiply((precision / damping).reshape(-1, 1))).toarray()
     covariance = np.linalg.inv(evidence + np.diag(1 / sd**2))
@@ -68,42 +87,47 @@ def _population(
     return effects.reshape(groups, -1), np.diag(covariance).reshape(groups, -1)
 
 
-def _assemble(
-    design: Design,
-    precision: np.ndarray,
-    shift: np.ndarray,
-    spread: np.ndarray,
-    effects: np.ndarray,
-    variance: np.ndarray,
-) -> Guide:
-    varying, grouped = design.varying, design.by_experiment
-    loading = (design.grouped_loading() if len(grouped) else design.loading).tocoo()
+def _upper_levels(design: Design, effects: np.ndarray, variance: np.ndarray) -> tuple[dict, dict]:
+    grouped, loading = design.by_experiment, design.grouped_loading
     pooled = 1 / (1 / variance).sum(0)
     arrays = {
         "prior_mean": design.effects["mean"],
         "prior_sd": design.effects["sd"],
         "population_centre": pooled * (effects / variance).sum(0),
         "population_variance": pooled,
-        "coefficient_shape": precision.shape,
+        "blank_coefficients": np.zeros((len(design.people.ids), len(design.coefficients))),
         "loading": loading.data,
         "loading_source": loading.col.astype("int64"),
         "loading_target": loading.row.astype("int64"),
     }
-    spreads = {}
-    if len(varying):
-        spreads["participant_sd"] = spread[varying]
-        arrays |= {
-            "varying": varying,
-            "participant_spread": design.coefficients["spread"][varying],
-            "participant_precision": precision[:, varying],
-            "participant_shift": shift[:, varying],
-        }
-    if len(grouped):
-        spreads["experiment_sd"] = design.effects["experiment_spread"].to_numpy()[grouped] / 2
-        arrays |= {
-            "by_experiment": grouped,
-            "experiment_spread": design.effects["experiment_spread"][grouped],
-            "experiment_precision": 1 / variance[:, grouped],
-            "experiment_shift": (effects / variance)[:, grouped],
-        }
-    return Guide({name: np.array(each, order="C") for name, each in arrays.items()}, spreads)
+    if not len(grouped):
+        return arrays, {}
+    spread = design.effects["experiment_spread"].to_numpy()[grouped]
+    return arrays | {
+        "by_experiment": grouped,
+        "experiment_spread": spread,
+        "experiment_precision": 1 / variance[:, grouped],
+        "experiment_shift": (effects / variance)[:, grouped],
+    }, {"experiment_sd": spread / 2}
+
+
+def _participant_level(design: Design, normal: _Normal) -> dict:
+    """Each value is described given those of the same person that the data pin down less."""
+    varying = design.varying
+    mode, _, mean, sd = (each[:, varying] for each in normal)
+    covariance = np.linalg.inv(np.linalg.inv(normal.covariance)[:, varying][:, :, varying])
+    order = np.argsort(-np.diagonal(covariance, axis1=1, axis2=2) / sd**2, axis=1)
+    index = np.arange(len(mode))[:, None, None], order[:, :, None], order[:, None, :]
+    root = np.empty_like(covariance)
+    root[index] = np.linalg.cholesky(covariance[index])
+    width = np.diagonal(root, axis1=1, axis2=2)
+    precision, shift = _Normal(mode, covariance, mean, sd).evidence(width**2)
+    gain = np.maximum(precision * width**2, 0.2)
+    return {
+        "varying": varying,
+        "participant_spread": design.coefficients["spread"][varying],
+        "participant_precision": precision,
+        "participant_shift": shift,
+        "participant_anchor": mode,
+        "participant_mixing": (root / width[:, None] - np.eye(len(varying))) / gain[:, :, None],
+    }

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
-from importlib.util import find_spec
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -27,7 +26,6 @@ from zoo.hierarchy.draws import shapes
 from zoo.inference.guide import Guide
 from zoo.modelling.problem import Problem
 
-BACKENDS = ("numba", "jax")
 _SOURCE = """
 def {name}({arguments}, table):
     table = carray(table, ({count}, 4), np.int64)
@@ -53,13 +51,6 @@ _CALLBACKS = {
     ),
 }
 _compiled: dict[str, list[Any]] = {}
-
-
-def check_backend(backend: str) -> None:
-    if backend not in BACKENDS:
-        raise ValueError(f"`backend` must be 'numba' or 'jax', not {backend!r}.")
-    if backend == "jax" and find_spec("jax") is None:
-        raise ImportError("backend='jax' needs JAX: install decision-zoo with its `jax` extra.")
 
 
 def target_of(problem: Problem, guide: Guide, backend: str) -> Any:
