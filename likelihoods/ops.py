@@ -40,7 +40,8 @@ class WithPartials(SymbolicOp):
         tensors = [pt.as_tensor(each) for each in inputs]
         tensors[cls.flags :] = [each.astype("float64") for each in tensors[cls.flags :]]
         types = tuple(each.type for each in tensors)
-        return _instance(cls, types, tuple(properties.items()))(*tensors)[0]
+        kind: Any = cls
+        return _instance(kind, types, tuple(properties.items()))(*tensors)[0]
 
 
 class Rare(WithPartials):
@@ -67,7 +68,7 @@ def equals(value: Any, number: float) -> bool:
 
 
 @cache
-def _instance(cls: type, types: tuple[Any, ...], properties: tuple[Any, ...]) -> WithPartials:
+def _instance(cls: Any, types: tuple[Any, ...], properties: tuple[Any, ...]) -> WithPartials:
     return cls(input_types=list(types), on_unused_input="ignore", **dict(properties))
 
 

@@ -92,7 +92,9 @@ def log_likelihood(model, table, parameters, *, misses=True, contaminant=0.02):
     learners, result = {}, {}
     for index, row in table.sort_values("trial").to_dict("index").items():
         p, choice = parameters(row), row["choice"]
-        options = [x for name, x in sorted(row.items()) if name.startswith("option_") and pd.notna(x)]
+        options = [
+            x for name, x in sorted(row.items()) if name.startswith("option_") and pd.notna(x)
+        ]
         options = options or sorted(table.choice.dropna().unique())
         if learns:
             key = (row["participant"], row.get("session"), row.get("context"))
@@ -101,9 +103,14 @@ def log_likelihood(model, table, parameters, *, misses=True, contaminant=0.02):
         if len(options) > 1 and "ddm" in model:
             gap = values[1] - values[0] if learns else 0
             drift = p["drift_scale"] * gap if learns else p["drift"]
-            threshold = p["threshold"] * (1 + p.get("threshold_conflict", 0) * (1 / (abs(gap) + 1) - 1))
+            threshold = p["threshold"] * (
+                1 + p.get("threshold_conflict", 0) * (1 / (abs(gap) + 1) - 1)
+            )
             ndt = p["ndt"] * math.exp(p["ndt_context"] * learner.context if model == "rlddm" else 0)
-            process, window = (drift, threshold, p.get("bias", 0.5)), row.get("deadline", table.rt.max())
+            process, window = (
+                (drift, threshold, p.get("bias", 0.5)),
+                row.get("deadline", table.rt.max()),
+            )
             omission = p["omission"] if misses else 0
             if pd.notna(choice):
                 density = wiener_density(row["rt"] - ndt, choice == options[1], *process)

@@ -16,18 +16,24 @@ from zoo.datasets.making import REACHING_UNITS, REACHING_VALUES, make
 )
 def test_risky_choice_rates(model, published):
     designs = [zoo.datasets.reaching_task(10, seed=seed) for seed in range(20)]
-    design = pd.concat([x.assign(session=seed) for seed, x in enumerate(designs)], ignore_index=True)
+    design = pd.concat(
+        [x.assign(session=seed) for seed, x in enumerate(designs)], ignore_index=True
+    )
     group = design.condition.cat.codes
     values = {name: np.broadcast_to(x, 3)[group] for name, x in REACHING_VALUES[model].items()}
     data = zoo.datasets.risky_choices(zoo.simulate(model, design, values, seed=1, **REACHING_UNITS))
     np.testing.assert_allclose(data.groupby("condition").risky.mean(), published, atol=0.03)
 
 
-@pytest.mark.parametrize(("experiment", "people", "rows"), [(1, 60, 600), (2, 40, 400), (3, 20, 1200)])
+@pytest.mark.parametrize(
+    ("experiment", "people", "rows"), [(1, 60, 600), (2, 40, 400), (3, 20, 1200)]
+)
 def test_the_reaching_designs(experiment, people, rows):
     design = zoo.datasets.reaching_task(experiment=experiment)
     assert design.groupby("participant").size().tolist() == [rows] * people
-    assert (design.groupby("participant").condition.nunique() == (3 if experiment == 3 else 1)).all()
+    assert (
+        design.groupby("participant").condition.nunique() == (3 if experiment == 3 else 1)
+    ).all()
     gap = design.probability_1 * design.payoff_1 - design.probability_2 * design.payoff_2
     assert gap.abs().max() <= 0.5
 
@@ -47,13 +53,25 @@ def pointwise(model, values):
 
 
 def test_nested_models_agree_exactly():
-    gating, probability = {"alpha_hit": 0.2, "alpha_miss": 0.6}, {"alpha_probability": 0.1, "alpha_payoff": 0.4}
-    beta, process = {"inverse_temperature": 5}, {"omission": 0.02, "ndt": 0.3, "threshold": 1.5, "drift_scale": 3}
-    rates, off = {"alpha_chosen": 0.3, "alpha_unchosen": 0.1}, {"threshold_conflict": 0, "ndt_context": 0}
+    gating, probability = (
+        {"alpha_hit": 0.2, "alpha_miss": 0.6},
+        {"alpha_probability": 0.1, "alpha_payoff": 0.4},
+    )
+    beta, process = (
+        {"inverse_temperature": 5},
+        {"omission": 0.02, "ndt": 0.3, "threshold": 1.5, "drift_scale": 3},
+    )
+    rates, off = (
+        {"alpha_chosen": 0.3, "alpha_unchosen": 0.1},
+        {"threshold_conflict": 0, "ndt_context": 0},
+    )
     for larger, smaller in [
         (("gating", {"alpha_hit": 0.3, "alpha_miss": 0.3} | beta), ("td", {"alpha": 0.3} | beta)),
         (("hybrid", gating | probability | {"weight": 1} | beta), ("gating", gating | beta)),
-        (("hybrid", gating | probability | {"weight": 0} | beta), ("probability", probability | beta)),
+        (
+            ("hybrid", gating | probability | {"weight": 0} | beta),
+            ("probability", probability | beta),
+        ),
         (("rlddm", rates | off | {"alpha_context": 0} | process), ("q_ddm", rates | process)),
     ]:
         np.testing.assert_allclose(pointwise(*larger), pointwise(*smaller), rtol=1e-14)
@@ -77,7 +95,13 @@ def test_maximum_likelihood_matches_scipy_on_the_oracle():
 def test_an_estimate_at_a_bound_is_flagged_and_one_start_fails_the_verdict():
     # Win-stay, lose-shift: only the last outcome matters, with no noise.
     outcome = np.random.default_rng(0).integers(2, size=100)
-    data = pd.DataFrame({"participant": "a", "choice": np.append(0, (1 - outcome).cumsum()[:-1] % 2), "outcome": outcome})
+    data = pd.DataFrame(
+        {
+            "participant": "a",
+            "choice": np.append(0, (1 - outcome).cumsum()[:-1] % 2),
+            "outcome": outcome,
+        }
+    )
     fit = zoo.fit("td", data, method="mle", seed=1, fixed={"inverse_temperature": 2})
     assert zoo.estimates(fit).at_bound["a"] == "alpha" and "bound" in str(zoo.diagnose(fit))
     with pytest.warns(zoo.ConvergenceWarning, match="Only one start"):
@@ -96,7 +120,9 @@ def register(monkeypatch):
 
 
 def test_a_users_rule_equals_the_built_in_one_and_an_edit_is_noticed(register):
-    register(lambda s, t, p: {"value": s.value + t.chosen * t.weight * p.alpha * (t.outcome - s.value)})
+    register(
+        lambda s, t, p: {"value": s.value + t.chosen * t.weight * p.alpha * (t.outcome - s.value)}
+    )
     data = zoo.datasets.load("reaching_bandit").query("participant < 4").assign(weight=1.0)
     mine, theirs = (zoo.fit(name, data, method="mle", seed=1) for name in ("mine", "td"))
     np.testing.assert_allclose(zoo.estimates(mine).bic, zoo.estimates(theirs).bic)

@@ -24,7 +24,9 @@ def lowered(function, *columns):
 def test_elementary_functions_are_within_two_ulp(name):
     rng = np.random.default_rng(0)
     signed = rng.choice([-1, 1], 200_000) * 10 ** rng.uniform(-323, 308, 200_000)
-    x = np.concatenate([SPECIAL, signed, rng.uniform(-750, 712, 200_000), rng.normal(0, 1, 200_000)])
+    x = np.concatenate(
+        [SPECIAL, signed, rng.uniform(-750, 712, 200_000), rng.normal(0, 1, 200_000)]
+    )
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(x.astype(np.longdouble)).astype(float)
     actual, finite = lowered(getattr(pt, name), x), np.isfinite(expected)
@@ -49,9 +51,13 @@ def test_error_functions_match_high_precision():
         lambda x, y: pt.abs(x) ** y + x**3 + x**-2 + pt.sqrt(y**2) * pt.sign(x),
         lambda x, y: pt.clip(x, -1, y**2) + pt.maximum(x, y) * pt.minimum(x, 0),
         lambda x, y: ((x > 0) & ~(y > 1) | pt.eq(x, y)) * x + (x > y) * 2 * y,
-        lambda x, y: pt.stack([x, y, x * y]).max() + pt.stack([x, y]).mean() + pt.stack([x, y]).prod(),
+        lambda x, y: (
+            pt.stack([x, y, x * y]).max() + pt.stack([x, y]).mean() + pt.stack([x, y]).prod()
+        ),
         lambda x, y: pt.special.softmax(pt.stack([x, y, 0.0]))[::-1] @ pt.stack([y, 2.0, x]),
-        lambda x, y: (pt.concatenate([pt.stack([x, y])[0].set(3), pt.ones(2) * x])[1:].inc(y) ** 2).sum(),
+        lambda x, y: (
+            pt.concatenate([pt.stack([x, y])[0].set(3), pt.ones(2) * x])[1:].inc(y) ** 2
+        ).sum(),
     ],
 )
 def test_translation_agrees_with_pytensor_in_value_and_gradient(function):
@@ -61,24 +67,34 @@ def test_translation_agrees_with_pytensor_in_value_and_gradient(function):
     cases = np.random.default_rng(1).normal(0, 1.5, (11, 2))
     plain = pytensor.function([x, y], outputs, mode=PLAIN)
     expected = [plain(*case) for case in cases]
-    np.testing.assert_allclose(elementwise([x, y], outputs)(cases), expected, rtol=1e-11, atol=1e-13)
+    np.testing.assert_allclose(
+        elementwise([x, y], outputs)(cases), expected, rtol=1e-11, atol=1e-13
+    )
 
 
 @pytest.mark.parametrize(
     ("model", "table"),
-    [("rlddm", ragged()), ("hybrid", recombining(3)), ("td", ragged().query("participant == 's08'"))],
+    [
+        ("rlddm", ragged()),
+        ("hybrid", recombining(3)),
+        ("td", ragged().query("participant == 's08'")),
+    ],
 )
 def test_the_kernels_equal_plain_scan(model, table, monkeypatch):
     monkeypatch.setattr(pytensor.config, "mode", "FAST_COMPILE")  # for scan's inner function
     problem, point = problem_and_point(model, table, misses="ignore")
     likelihood, coefficients = problem.likelihood, pt.dmatrix()
     blocks = Blocks(*map(pytensor.shared, likelihood.layout.blocks))
-    logp = by_scan(likelihood.recurrence, "logp", coefficients, blocks).ravel()[likelihood.scored_slots]
+    logp = by_scan(likelihood.recurrence, "logp", coefficients, blocks).ravel()[
+        likelihood.scored_slots
+    ]
     scan = pytensor.function([coefficients], [logp, pt.grad(logp.sum(), coefficients)], mode=PLAIN)
     with np.errstate(all="ignore"):
         pointwise, gradient = scan(point)
     np.testing.assert_allclose(likelihood.pointwise(point), pointwise, rtol=1e-12)
-    np.testing.assert_allclose(likelihood.totals_and_gradient(point)[1], gradient, rtol=1e-10, atol=1e-12)
+    np.testing.assert_allclose(
+        likelihood.totals_and_gradient(point)[1], gradient, rtol=1e-10, atol=1e-12
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Skipping Assert")
@@ -102,7 +118,9 @@ def test_the_observed_variable_scores_any_value_with_any_weights():
     slower = model.rvs_to_values[model["response"]].data * [0.5, 1]
     coefficients = pt.dmatrix()
     response = model["response"].owner
-    logp = pm.logp(response.op.make_node(*response.inputs[:-1], coefficients[None]).outputs[1], slower)
+    logp = pm.logp(
+        response.op.make_node(*response.inputs[:-1], coefficients[None]).outputs[1], slower
+    )
     weights = np.arange(len(slower)) % 3
     outputs = [logp, pt.grad(logp @ weights, coefficients)]
     value, gradient = pytensor.function([coefficients], outputs, on_unused_input="ignore")(point)

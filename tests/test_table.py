@@ -37,14 +37,24 @@ def test_bad_data_names_the_column_participant_row_and_remedy(table, column, rem
 @pytest.mark.parametrize(
     ("model", "table", "message"),
     [
-        ("rlddm", ragged().eval("rt = rt * 1000").drop(columns="deadline"), "milliseconds.*rt_unit"),
+        (
+            "rlddm",
+            ragged().eval("rt = rt * 1000").drop(columns="deadline"),
+            "milliseconds.*rt_unit",
+        ),
         ("rlddm", ragged().drop(columns="outcome"), "'outcome' is missing"),
         ("rlddm", ragged().iloc[:0], "no rows"),
         ("rlddm", ragged().assign(trial=1), "trial"),
         ("ddm", ragged().eval("choice = choice + 1"), "upper boundary"),
         ("gating", ragged().eval("outcome = outcome + 99"), "'hit' is missing"),
         ("td", ragged().assign(choice="left"), "other options are unknown"),
-        ("td", ragged(lengths=(400,)).dropna(subset="choice").assign(choice=lambda x: x.context + x.choice.astype(str)), "option_1"),
+        (
+            "td",
+            ragged(lengths=(400,))
+            .dropna(subset="choice")
+            .assign(choice=lambda x: x.context + x.choice.astype(str)),
+            "option_1",
+        ),
     ],
 )
 def test_tables_that_cannot_be_fitted_are_refused(model, table, message):
@@ -84,7 +94,9 @@ def test_starting_values_are_in_the_outcomes_units():
     assert start("td", ragged()) == {0.3}
     assert start("relative", ragged()) == {0.0}
     assert start("td", ragged().assign(initial_value=25)) == {0.5}
-    assert start("td", ragged().assign(initial_value=25), initial_value=10, outcome_scale=100) == {0.1}
+    assert start("td", ragged().assign(initial_value=25), initial_value=10, outcome_scale=100) == {
+        0.1
+    }
 
 
 def test_a_rate_that_the_data_cannot_inform_is_fixed_and_noted():

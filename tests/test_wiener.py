@@ -1,4 +1,5 @@
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import mpmath
@@ -77,7 +78,7 @@ def test_integrates_to_one_and_to_the_survival_function(case):
             return density(rt, [0, 1], case).sum()
 
         edges = start + np.array([0, 0.1, 1, 5, 100])
-        pieces = zip(edges, edges[1:], strict=False)
+        pieces = pairwise(edges)
         return sum(integrate.quad(both, a, b, epsabs=0, epsrel=1e-11)[0] for a, b in pieces)
 
     assert beyond(case[3]) == pytest.approx(1, abs=1e-9)

@@ -26,7 +26,7 @@ def summary(fit: xr.DataTree) -> pd.DataFrame:
     options = recorded(fit, "options")
     if fit.attrs["model"] == "anova":
         return anova.summary(fit)
-    posterior = fit["posterior"]
+    posterior = fit["posterior"].dataset
     if fit.attrs["method"] == "nuts":
         table = _of_draws(posterior["typical"].values).set_axis(posterior["quantity"].values)
     else:
@@ -62,11 +62,13 @@ def effects(fit: xr.DataTree, level: str = "population") -> pd.DataFrame:
     terms = recorded(fit, "terms")
     names, own = pd.DataFrame(terms["effects"]), pd.DataFrame(terms["coefficients"])
     if not sampled:
-        table = own.join(_of_people(fit["optimum"]["estimate"].values))
+        table = own.join(_of_people(fit["optimum"].dataset["estimate"].values))
     elif level in ("population", "experiment"):
         table = _uncentred(fit, names[["parameter", "term"]], np.array(terms["uncentre"]), level)
     else:
-        variable = fit["posterior"]["participant_value" if level == "participant" else level]
+        variable = fit["posterior"].dataset[
+            "participant_value" if level == "participant" else level
+        ]
         known = names[["parameter", "term"]] if level == "experiment_sd" else own
         table = _labelled(
             variable.values, _select(known, variable[variable.dims[-1]].values), variable, level
@@ -85,7 +87,7 @@ def estimates(fit: xr.DataTree) -> pd.DataFrame:
     estimates, log_likelihood, bic, aic, the optimiser's record, and `at_bound`: the terms whose
     estimates lie at a bound, if any.
     """
-    options, posterior = recorded(fit, "options"), fit["posterior"]
+    options, posterior = recorded(fit, "options"), fit["posterior"].dataset
     if fit.attrs["model"] == "anova":
         raise ValueError("An ANOVA has no parameters for each participant; see zoo.summary.")
     columns: dict[str, Any] = {}
@@ -95,7 +97,7 @@ def estimates(fit: xr.DataTree) -> pd.DataFrame:
         if fit.attrs["method"] == "nuts":
             columns[f"{name}_lower"], columns[f"{name}_upper"] = _interval(draws)
     if fit.attrs["method"] != "nuts":
-        optimum = fit["optimum"]
+        optimum = fit["optimum"].dataset
         terms = optimum["coefficient"].values
         slopes = [not term.endswith("[Intercept]") for term in terms]
         if any(slopes):
@@ -110,10 +112,10 @@ def estimates(fit: xr.DataTree) -> pd.DataFrame:
 def _uncentred(
     fit: xr.DataTree, names: pd.DataFrame, uncentre: np.ndarray, level: str
 ) -> pd.DataFrame:
-    population = fit["posterior"]["population"]
+    population = fit["posterior"].dataset["population"]
     if level == "population":
         return names.join(_of_draws(population.values @ uncentre.T))
-    own = fit["posterior"]["experiment_value"]
+    own = fit["posterior"].dataset["experiment_value"]
     draws = population.values[:, :, None].repeat(own.sizes["experiment"], 2)
     draws[..., _select(names, own["experiment_term"].values).index] = own.values
     return _labelled(draws @ uncentre.T, names, own, level)

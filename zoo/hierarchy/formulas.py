@@ -131,7 +131,9 @@ def _columns(terms: list[Any], data: pd.DataFrame) -> tuple[list[Column], set[st
         raise ValueError("it has no population term. To hold a parameter still, use `fixed=`.")
     with np.errstate(all="ignore"):
         matrix = DesignMatrices(Model(*terms), data, Environment([_FUNCTIONS | {"np": np}])).common
-    columns, factors, references = [], set(), {}
+    columns: list[Column] = []
+    factors: set[str] = set()
+    references: dict[str, Any] = {}
     for name, term in matrix.terms.items():
         values = np.asarray(matrix[name], float).reshape(len(data), -1)
         parts = [each for each in getattr(term, "components", []) if each.kind == "categoric"]
@@ -154,7 +156,8 @@ def _columns(terms: list[Any], data: pd.DataFrame) -> tuple[list[Column], set[st
 
 def _held(term: Any, terms: Any) -> str:
     """Under an interaction, a lower term is the effect where the other variables are at 0."""
-    own, held = {part.name for part in getattr(term, "components", [])}, {}
+    own = {part.name for part in getattr(term, "components", [])}
+    held: dict[str, Any] = {}
     for other in terms:
         parts = getattr(other, "components", [])
         if own and own < {part.name for part in parts}:

@@ -99,6 +99,8 @@ def _standardised(op: Any, rv: Any) -> Transform:
 
 def add_hierarchy(data: Mapping[str, Tensor]) -> Tensor:
     """Add the variables to the current model, and give each participant's coefficients."""
+    if "prior_mean" not in data:
+        return data["blank_coefficients"]  # every parameter is fixed
     variance = data["population_variance"]
     if grouped := "by_experiment" in data:
         spread = _spread("experiment", data)

@@ -26,7 +26,8 @@ def compile_density(model: pm.Model, arrays: Mapping[str, np.ndarray], mode: str
     }
     # JAX needs its shapes while it traces.
     sizes = arrays["sizes"] if mode == "JAX" else inputs["sizes"]
-    point, start, pieces, lengths = pt.dvector("point"), 0, {}, {}
+    point, start, pieces = pt.dvector("point"), 0, {}
+    lengths: dict[str, Any] = {}
     for index, value in enumerate(model.value_vars):
         stop = start + sizes[index, 0] * sizes[index, 1]
         shape = [sizes[index, axis] for axis in range(2 - value.ndim, 2)]

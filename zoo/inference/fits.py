@@ -22,6 +22,8 @@ def fit_problem(
     problem: Problem, *, seed: int, method: str = "nuts", notes: Any = (), **settings: Any
 ) -> tuple[xr.DataTree, Verdict]:
     """`settings` are the fields of `Sampler`, or `starts` for an optimiser. Warns of nothing."""
+    if not problem.free:
+        raise ValueError("Every parameter is fixed, so there is nothing to fit.")
     verdict = None
     if method == "nuts":
         from zoo.inference.sampling import sample  # nutpie takes a second to import
@@ -74,7 +76,7 @@ def problem_of(fit: xr.DataTree) -> Problem:
 
 def hierarchy_draws(fit: xr.DataTree) -> dict[str, np.ndarray]:
     """A sampled fit's free variables, with chain and draw as one leading axis."""
-    posterior = fit["posterior"]
+    posterior = fit["posterior"].dataset
     present = [name for name in hierarchy.DIMS if name in posterior]
     return {
         name: posterior[name].values.reshape(-1, *posterior[name].shape[2:]) for name in present
@@ -84,7 +86,7 @@ def hierarchy_draws(fit: xr.DataTree) -> dict[str, np.ndarray]:
 def coefficient_draws(problem: Problem, fit: xr.DataTree, which: Any = slice(None)) -> np.ndarray:
     """Shaped (draws, participants, coefficients). An optimised fit has one draw."""
     if fit.attrs["method"] != "nuts":
-        return fit["optimum"]["estimate"].values[None][which]
+        return fit["optimum"].dataset["estimate"].values[None][which]
     draws = {name: each[which] for name, each in hierarchy_draws(fit).items()}
     return hierarchy.coefficients(problem.design, draws)
 

@@ -39,6 +39,8 @@ class _Normal(NamedTuple):
 
 def guide_for(problem: Problem) -> Guide:
     design = problem.design
+    if not problem.free:
+        return Guide({"blank_coefficients": np.zeros((len(design.people.ids), 0))}, {})
     unit, spread = (design.coefficients[name].to_numpy() for name in ("unit", "spread"))
     mean, sd = modes.own_prior(problem)
     sd = np.hypot(sd, spread)

@@ -7,7 +7,7 @@ import xarray as xr
 
 from zoo.errors import DataError
 from zoo.hierarchy.design import labels as term_labels
-from zoo.hierarchy.design import unidentified
+from zoo.hierarchy.designing import unidentified
 from zoo.inference import modes, newton
 from zoo.modelling.problem import Problem
 from zoo.record import labels
@@ -29,7 +29,8 @@ def optimise(
     mean, sd = modes.own_prior(problem)
     sd = np.full(sd.shape, np.inf) if method == "mle" else sd
 
-    pending, count, rounds = np.arange(len(mean)), starts or STARTS, []
+    pending, count = np.arange(len(mean)), starts or STARTS
+    rounds: list[newton.Optima] = []
     while True:
         points = modes.starting_points(problem, count + bool(rounds), rng)[bool(rounds) :]
         likelihood = problem.likelihood_of(pending) if rounds else problem.likelihood

@@ -26,7 +26,7 @@ def pymc_model(problem: Problem, guide: Guide) -> pm.Model:
 
     def logp(value: Tensor, coefficients: Tensor) -> Tensor:
         data = blocks
-        if not np.array_equal(getattr(value, "data", None), observed):
+        if not np.array_equal(getattr(value, "data", ()), observed):
             for index, name in enumerate(fields):
                 data = with_column(data, list(recurrence.row).index(name), slots, value[:, index])
         return TrialLogp(recurrence)(coefficients[(0,) * (coefficients.ndim - 2)], *data, slots)

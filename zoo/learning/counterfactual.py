@@ -56,7 +56,8 @@ Q_LEARNING = Rule(
     q_learning,
     equations=(
         r"Q_c \leftarrow Q_c + \alpha_\text{chosen}\,(R_c - Q_c)",
-        r"Q_u \leftarrow Q_u + \alpha_\text{unchosen}\,(R_u - Q_u) \quad\text{if } R_u \text{ is shown}",
+        r"Q_u \leftarrow Q_u + \alpha_\text{unchosen}\,(R_u - Q_u)"
+        r" \quad\text{if } R_u \text{ is shown}",
     ),
 )
 RELATIVE = Rule(

@@ -88,8 +88,6 @@ def settle(card: Card, options: Options, table: pd.DataFrame, *, misses: bool) -
             notes.append(f"{name} is fixed at 0, since no trial has an `{needs}`.")
         else:
             free.append(replace(parameter, prior=parameter.prior.updated(priors.get(name, {}))))
-    if not free:
-        raise ValueError("Every parameter is fixed, so there is nothing to fit.")
 
     if factors := factors_of(card, options):
         crossed = _crossed(factors, table)

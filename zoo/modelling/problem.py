@@ -13,7 +13,8 @@ from zoo.data import checks, trials
 from zoo.data.trials import Units
 from zoo.engine.recurrence import Recurrence
 from zoo.errors import DataError, warn
-from zoo.hierarchy.design import Design, design_of
+from zoo.hierarchy.design import Design
+from zoo.hierarchy.designing import design_of
 from zoo.hierarchy.parameters import Parameter
 from zoo.modelling import options as user
 from zoo.modelling.likelihood import Likelihood, recurrence_for

@@ -107,8 +107,14 @@ _DRIFT_SCALE = Parameter(
 _OMISSION = Parameter(
     "omission", "probit", Prior(-2.3, 0.5), "Share of trials not attempted", needs="deadline"
 )
-_DRIFT = r"\text{drift}_t = \text{drift scale} \cdot \Delta, \quad \Delta = \text{value}_2 - \text{value}_1"
-_WIENER = r"(\text{rt}, \text{choice})_t \sim \operatorname{Wiener}(\text{drift}_t, \text{threshold}_t, \text{bias}, \text{ndt}_t)"
+_DRIFT = (
+    r"\text{drift}_t = \text{drift scale} \cdot \Delta,"
+    r" \quad \Delta = \text{value}_2 - \text{value}_1"
+)
+_WIENER = (
+    r"(\text{rt}, \text{choice})_t \sim \operatorname{Wiener}"
+    r"(\text{drift}_t, \text{threshold}_t, \text{bias}, \text{ndt}_t)"
+)
 
 DIFFUSION = Diffusion((_DRIFT_SCALE, _THRESHOLD, _NDT, _OMISSION), _from_values, (_DRIFT, _WIENER))
 MODULATED_DIFFUSION = Diffusion(
