@@ -12,7 +12,8 @@ import sys
 import pandas as pd
 
 # Both draw one trial for each of many parameter sets, as a predictive check does, and then many
-# trials from one set. ssm-simulators' `a` is half of our threshold; its time step is its default.
+# trials from one set. ssm-simulators is called at its compiled kernel, which spares it its
+# wrapper's work, and with its default time step. That kernel takes the whole threshold as `a`.
 _SAMPLER = """
 import json, sys, time
 import numpy as np
@@ -25,11 +26,15 @@ if sys.argv[1] == "zoo":
     def draw(values, count):
         return wiener_sample(*values, size=max(count, len(values[0])), seed=1)[0]
 else:
-    from ssms.basic_simulators.simulator import simulator
+    from cssm import ddm
 
     def draw(values, count):
-        theta = np.column_stack(values) * [1, 0.5, 1, 1]
-        return simulator(theta, "ddm", count, random_state=1, return_option="minimal")["rts"]
+        drift, threshold, bias, ndt = (np.array(each, "float32") for each in values)
+        ones = np.ones_like(drift)
+        return ddm(
+            v=drift, a=threshold, z=bias, t=ndt, deadline=999 * ones, s=ones, n_samples=count,
+            n_trials=len(drift), random_state=1, return_option="minimal", smooth_unif=True,
+        )["rts"]
 
 single, results = np.array([[1.0], [1.6], [0.5], [0.3]]), []
 draw(single, 10)
