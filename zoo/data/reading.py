@@ -37,24 +37,22 @@ def read(
     Tables in the layouts of HDDM, HSSM, hBayesDM and rlssm are recognised. Whatever was mapped
     or changed is listed in `attrs["notes"]`. Reading the result again changes nothing.
 
-    Parameters
-    ----------
-    source
-        A CSV, TSV, Excel or Parquet file, a folder of them, or a pandas or Polars frame.
-    columns
-        Our name -> your name. Names that differ from ours only in case or spacing need no entry.
-    rt_unit
-        `"s"` (the default) or `"ms"`, for `rt` and `deadline`.
-    upper
-        Which of two choices is the upper boundary. It becomes 1, and the other 0.
-    missed_rt
-        RTs that mark a missed trial, in the data's unit, besides 0, -999 and 999 seconds.
-    keep
-        The rows that are trials: `{column: value or values}`, or a column that only they fill.
-    missing
-        Texts that stand for an empty cell in every column of a text file or workbook.
-    decimal, separator, encoding, sheet, header_row
-        How the file is written, where that cannot be told from it. Rows count from 1.
+    Args:
+        source: A CSV, TSV, Excel or Parquet file, a folder of them, or a pandas or Polars frame.
+        columns: Our name -> your name. Names that differ from ours only in case or spacing need no
+            entry.
+        rt_unit: `"s"` (the default) or `"ms"`, for `rt` and `deadline`.
+        upper: Which of two choices is the upper boundary. It becomes 1, and the other 0.
+        missed_rt: RTs that mark a missed trial, in the data's unit, besides 0, -999 and 999
+            seconds.
+        keep: The rows that are trials: `{column: value or values}`, or a column that only they
+            fill.
+        missing: Texts that stand for an empty cell in every column of a text file or workbook.
+        decimal: The decimal mark, where that cannot be told from the file.
+        separator: What separates a text file's columns, likewise.
+        encoding: A text file's encoding; UTF-8 by default.
+        sheet: Which sheet of a workbook.
+        header_row: The row with the columns' names, counting from 1.
     """
     _check_options(columns, rt_unit, decimal, separator)
     notes = Notes()

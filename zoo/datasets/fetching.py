@@ -35,15 +35,12 @@ def fetch(
     >>> data = zoo.datasets.fetch("fontanesi2019")
     >>> data.attrs["citation"]
 
-    Parameters
-    ----------
-    name
-        `"fontanesi2019"`, `"rlssm"`, `"hddm_rl"` or `"cavanagh2011"`.
-    cache
-        Where downloads are kept. By default `$ZOO_DATA_CACHE`, or else the user's cache folder.
-    mirror
-        An address that serves `OWNER/REPOSITORY/COMMIT/PATH` in place of GitHub.
-        By default `$ZOO_DATA_MIRROR`. The same checksums apply.
+    Args:
+        name: `"fontanesi2019"`, `"rlssm"`, `"hddm_rl"` or `"cavanagh2011"`.
+        cache: Where downloads are kept. By default `$ZOO_DATA_CACHE`, or else the user's cache
+            folder.
+        mirror: An address that serves `OWNER/REPOSITORY/COMMIT/PATH` in place of GitHub. By default
+            `$ZOO_DATA_MIRROR`. The same checksums apply.
     """
     entries = catalogue()
     if name not in entries:
