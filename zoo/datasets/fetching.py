@@ -3,18 +3,23 @@
 import logging
 import os
 import tomllib
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pooch
 import requests
 
 from zoo.data.notes import count
 from zoo.data.reading import read
 from zoo.datasets import fontanesi
 from zoo.datasets.location import FILES
+
+with warnings.catch_warnings():
+    # Pooch imports a progress bar that we do not use, which warns in a notebook without widgets.
+    warnings.filterwarnings("ignore", "IProgress not found")
+    import pooch
 
 _HOST = "https://raw.githubusercontent.com"
 _CONVERTERS = {"fontanesi2019": fontanesi.convert}
