@@ -11,19 +11,19 @@ import zoo
 _HSSM = """
 import json, sys, timeit, warnings
 import hssm, numpy as np, pandas as pd
+from pymc.model.transform.optimization import freeze_dims_and_data
 warnings.simplefilter("ignore")
 data = pd.read_csv(sys.argv[1]).dropna(subset="choice")
-data = data.assign(response=2 * data.choice - 1)[["rt", "response", "participant", "valence", "feedback"]]
+data["response"] = 2 * data.choice - 1
+data = data[["rt", "response", "participant", "valence", "feedback"]]
 formula = "{} ~ 1 + valence * feedback + (1 + valence * feedback | participant)"
 links = {"v": "identity", "a": "log", "t": "log"}
 include = [{"name": x, "formula": formula.format(x), "link": link} for x, link in links.items()]
 model = hssm.HSSM(data, "ddm", include=include, z=0.5, p_outlier=0.02).pymc_model
 point = model.initial_point()
-point.update({name: np.full_like(point[name], -1.0) for name in point if name.startswith("t_Intercept")})
-result = {}
+point |= {x: np.full_like(point[x], -1.0) for x in point if x.startswith("t_Intercept")}
+frozen, result = freeze_dims_and_data(model), {}
 for mode in ("NUMBA", "JAX"):
-    from pymc.model.transform.optimization import freeze_dims_and_data
-    frozen = freeze_dims_and_data(model)
     function = frozen.compile_fn([frozen.logp(), frozen.dlogp()], mode=mode, point_fn=False)
     values = [point[each.name] for each in frozen.value_vars]
     call = lambda: [np.asarray(each) for each in function(*values)]
