@@ -1,0 +1,79 @@
+"""A page for each model, written from its card."""
+
+from collections.abc import Iterable, Iterator
+
+import zoo
+from zoo.cards.card import AnovaCard, Card
+from zoo.hierarchy.parameters import LINKS, Parameter
+
+_NOTATION = (
+    "The subscript c marks the chosen option, and u the unchosen one. An outcome, r or R, is "
+    "divided by the outcome scale. The response uses the values from before the trial's outcome. "
+    r"Unless an equation defines it, $\text{value}_i$ is $Q_i$ or $V_i$."
+)
+_TIMED = (
+    "Option 2, or choice 1 of 0 and 1, is the upper boundary. The bias is 0.5 unless it is a "
+    "parameter below. By default the likelihood also allows for "
+    "[stray responses and missed trials](../fitting.md#stray-responses-and-missed-trials)."
+)
+_PRIORS = (
+    "[Priors](../fitting.md#the-hierarchy-and-its-priors) are on the link scale. The last column "
+    "is the central 95% of the intercept's prior, in natural units."
+)
+
+
+def pages() -> Iterator[tuple[str, str]]:
+    """Each page's place on the site, and its Markdown."""
+    cards = [zoo.card(name) for name in zoo.models().index]
+    rows = [(f"[`{each.name}`]({each.name}.md)", each.description) for each in cards]
+    yield "models/index.md", f"# Models\n\n{_table(['Model', 'Description'], rows)}"
+    for card in cards:
+        yield f"models/{card.name}.md", "\n\n".join(_sections(card))
+
+
+def _sections(card: Card | AnovaCard) -> Iterator[str]:
+    yield f"# {card.name}\n\n{card.description}."
+    if card.caveat:
+        yield f'!!! note "Where we depart from the paper"\n    {card.caveat} [More](../papers.md).'
+    yield "## Equations"
+    yield from (f"$$\n{equation}\n$$" for equation in card.equations)
+    if isinstance(card, AnovaCard):
+        yield "[Bayesian ANOVA](../anova.md#model) gives the parameters and their priors."
+    else:
+        yield from [_NOTATION] * (card.rule is not None) + [_TIMED] * card.response.timed
+        yield "## Parameters"
+        yield _table(["Name", "Meaning", "Link"], map(_meaning, card.parameters))
+        yield f"## Priors\n\n{_PRIORS}"
+        header = ["Name", "Population intercept", "SD of participants", "Other effects"]
+        yield _table([*header, "Median participant"], map(_priors, card.parameters))
+    needed = [f"`{column}`" for column in card.columns]
+    needed += ["the `response` and `factors` that you name"] * isinstance(card, AnovaCard)
+    yield "## Columns"
+    yield f"It needs {', '.join(needed)}. See [the trial table](../data.md#the-trial-table)."
+    if card.citation:
+        yield f"## Citation\n\n{card.citation}"
+
+
+def _meaning(parameter: Parameter) -> list[str]:
+    text = parameter.meaning + (f" ({parameter.unit})" if parameter.unit else "")
+    if parameter.default is not None:
+        text += f". Fixed at {parameter.default:g} unless given a formula or a prior"
+    if parameter.needs:
+        text += f". Fixed at 0 without `{parameter.needs}`"
+    return [f"`{parameter.name}`", text, parameter.link]
+
+
+def _priors(parameter: Parameter) -> list[str]:
+    prior, natural = parameter.prior, LINKS[parameter.link].to_natural
+    lower, upper = (natural(prior.mean + z * prior.sd) for z in (-1.96, 1.96))
+    return [
+        f"`{parameter.name}`",
+        f"Normal({prior.mean:g}, {prior.sd:g})",
+        f"HalfNormal({prior.spread:g})",
+        f"Normal(0, {prior.effect_sd:g})",
+        f"{lower:.2g} to {upper:.2g}",
+    ]
+
+
+def _table(header: list[str], rows: Iterable[Iterable[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

@@ -1,0 +1,85 @@
+# Build with `mkdocs build`. It runs the notebooks, and keeps their outputs in .notebook_cache/.
+site_name: decision-zoo
+site_description: Fast hierarchical Bayesian models of learning and decisions
+strict: true
+# So that the site can be read from a folder, without a server.
+use_directory_urls: false
+exclude_docs: |
+  *.py
+  __pycache__/
+hooks: [docs/hooks/assembly.py]
+watch: [notebooks, README.md]
+
+theme:
+  name: material
+  font: false  # the default fonts come from the network
+  features: [content.code.copy, navigation.indexes, navigation.tabs]
+extra_css: [style.css]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_section_style: list
+            extensions: [docs/hooks/doctests.py]
+            heading_level: 3
+            members: false
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+
+markdown_extensions:
+  - admonition
+  - attr_list
+  - md_in_html
+  - pymdownx.arithmatex: { generic: true }
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - Gallery:
+      - notebooks/index.md
+      - notebooks/quick_start.md
+      - notebooks/valence_and_feedback.md
+      - notebooks/credit_assignment.md
+      - notebooks/model_comparison.md
+      - notebooks/groups_and_covariates.md
+      - notebooks/recovery_study.md
+      - notebooks/own_model.md
+      - notebooks/wiener_in_pymc.md
+  - Guide:
+      - data.md
+      - fitting.md
+      - convergence.md
+      - anova.md
+      - comparison.md
+      - checks.md
+      - recovery.md
+      - plots.md
+      - saving.md
+      - command.md
+      - cluster.md
+      - own-models.md
+      - likelihoods.md
+      - migrating.md
+  - Models:
+      - models/index.md  # a page for each card is added here
+  - API: api.md
+  - About:
+      - papers.md
+      - benchmarks.md
+      - architecture.md
+      - contributing.md
+      - changelog.md
