@@ -24,7 +24,8 @@ point = model.initial_point()
 point |= {x: np.full_like(point[x], -1.0) for x in point if x.startswith("t_Intercept")}
 frozen, result = freeze_dims_and_data(model), {}
 for mode in ("NUMBA", "JAX"):
-    function = frozen.compile_fn([frozen.logp(), frozen.dlogp()], mode=mode, point_fn=False)
+    outputs = [frozen.logp(), frozen.dlogp()]
+    function = frozen.compile_fn(outputs, inputs=frozen.value_vars, mode=mode, point_fn=False)
     values = [point[each.name] for each in frozen.value_vars]
     call = lambda: [np.asarray(each) for each in function(*values)]
     assert np.isfinite(call()[0])

@@ -149,3 +149,32 @@ def test_mistakes_in_a_rule_are_raised_when_it_is_registered(register, step, mes
         register(step)
     with pytest.raises(ValueError, match="built-in"):
         register(step, "td")
+
+
+def test_a_rule_may_be_undefined_at_zero_or_need_three_options(register):
+    register(lambda s, t, p: {"value": s.value + t.chosen * p.alpha * pt.log(t.outcome)})
+    problem, point = problem_and_point("mine", ragged().eval("outcome = outcome + 30"))
+    assert np.isfinite(problem.likelihood.totals_and_gradient(point)[1]).all()
+    assert register(lambda s, t, p: {"value": s.value + p.alpha * np.array([0, 1, 2])}).rule
+
+
+def test_a_rule_that_reads_observed_behaviour_is_not_simulated(register):
+    register(lambda s, t, p: {"value": s.value + p.alpha * t.chosen * t.rt})
+    design = zoo.datasets.valence_task(1).assign(rt=0.5)
+    with pytest.raises(ValueError, match="observed `rt`"):
+        zoo.simulate("mine", design, {"alpha": 0.2, "inverse_temperature": 1})
+
+
+def test_perseveration_follows_choices_made_without_feedback():
+    shown = {"outcome": [1, None, None, 0], "outcome_shown": [1, 0, 0, 1]}
+    table = pd.DataFrame({"participant": 1, "choice": [0, 1, 1, 0], **shown})
+    problem, point = problem_and_point("perseveration", table)
+    assert problem.likelihood.outputs(["last_choice_2"], point).ravel().tolist() == [0, 0, 1, 1]
+
+
+def test_simulated_values_follow_their_rows_in_a_sorted_design():
+    design = zoo.datasets.valence_task(3)
+    drift = 4.0 * (design.valence == "reward") - 2
+    values = {"drift": drift, "threshold": 2, "ndt": 0.3}
+    data = zoo.simulate("ddm", design.query("session == 1").sort_values("context"), values, seed=1)
+    assert (data.choice == (data.valence == "reward")).mean() > 0.9

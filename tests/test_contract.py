@@ -30,7 +30,7 @@ def assert_matches_oracle(model, table, **options):
     terms = list(problem.design.coefficients.itertuples())
 
     def parameters(row):
-        own = point[problem.task.people.ids.index(row["participant"])]
+        own = problem.design.own_uncentre @ point[problem.task.people.ids.index(row["participant"])]
         return problem.options["fixed"] | {
             each.name: INVERSE_LINKS[each.link](
                 sum(

@@ -121,6 +121,7 @@ def test_within_between_and_trial_effects_are_recovered_in_their_own_units():
     design["score"] = rng.normal(50, 10, 24)[design.participant]
     design["theta"] = rng.normal(0, 2, len(design))
     own = rng.normal(0, 0.1, (2, 24))[:, design.participant.to_numpy()]
+    own -= own.mean(1, keepdims=True)  # so that the sample's intercepts are the stated ones
     threshold = np.exp(0.6 - 0.3 * (design.instruction == "speed") + own[0])
     drift = -1 + 0.04 * design.score + 0.2 * design.theta + own[1]
     data = zoo.simulate("ddm", design, {"drift": drift, "threshold": threshold, "ndt": 0.3}, seed=2)
@@ -135,3 +136,65 @@ def test_within_between_and_trial_effects_are_recovered_in_their_own_units():
     assert (effects.sd < [0.3, 0.006, 0.02, 0.05, 0.03]).all()
     cell = zoo.summary(fit).loc["threshold[instruction=speed]"]
     assert abs(cell["mean"] - np.exp(0.3)) < 3 * cell.sd
+
+
+def likelihood_under_the_prior(table, formula):
+    problem = problem_and_point("td", table, formulas={"alpha": formula})[0]
+    drawn = draws.from_prior(problem.design, 1, np.random.default_rng(0))
+    return problem.likelihood.pointwise(draws.coefficients(problem.design, drawn)[0])
+
+
+@pytest.mark.parametrize("formula", ["eeg + (1 + eeg | participant)", "eeg + valence"])
+def test_a_covariates_origin_changes_neither_the_model_nor_the_map(formula):
+    moved = TABLE.assign(eeg=TABLE.eeg + 100)
+    np.testing.assert_allclose(*(likelihood_under_the_prior(x, formula) for x in (TABLE, moved)))
+    fits = [
+        zoo.fit("td", x, formulas={"alpha": formula}, method="map", seed=1) for x in (TABLE, moved)
+    ]
+    here, there = map(zoo.estimates, fits)
+    np.testing.assert_allclose(here.alpha, there.alpha, atol=1e-3)
+    intercept = there["alpha[Intercept]"] + 100 * there["alpha[eeg]"]
+    np.testing.assert_allclose(here["alpha[Intercept]"], intercept, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("formula", "terms"),
+    [
+        ("0 + valence", ["valence[reward]", "valence[punishment]"]),
+        ("valence + (0 + valence | participant)", ["valence[reward]", "valence[punishment]"]),
+        ("0 + valence + (1 | participant)", ["Intercept", "valence[reward] - valence[punishment]"]),
+        ("0 + group", ["Intercept"]),
+        ("C(valence, Sum)", ["Intercept", "C(valence, Sum)"]),
+    ],
+)
+def test_a_participant_has_no_redundant_coefficients(formula, terms):
+    design = problem_and_point("td", TABLE, formulas={"alpha": formula})[0].design
+    assert design.coefficients.term[:-1].tolist() == terms
+
+
+@pytest.mark.parametrize("dtype", ["int8", "Int8", object])
+def test_numbers_are_covariates_whatever_their_type(dtype):
+    table = TABLE.assign(count=TABLE.trial % 100)
+    expected = likelihood_under_the_prior(table, "I(count ** 2)")
+    actual = likelihood_under_the_prior(table.astype({"count": dtype}), "I(count ** 2)")
+    np.testing.assert_array_equal(actual, expected)
+
+
+def test_a_covariate_may_be_empty_only_where_it_is_not_used():
+    table = TABLE.assign(eeg=TABLE.eeg.where(TABLE.choice.notna()))
+    problem, point = problem_and_point("ddm", table, formulas="drift ~ eeg", misses="ignore")
+    assert np.isfinite(problem.likelihood.pointwise(point)).sum() == table.choice.count()
+    with pytest.raises(zoo.DataError, match="'eeg' is empty"):
+        problem_and_point("ddm", table, formulas="drift ~ eeg")
+
+
+@pytest.mark.parametrize("method", ["nuts", "map"])
+def test_predictions_carry_to_a_design_with_other_covariate_means(method):
+    design = pd.DataFrame({"participant": np.arange(6).repeat(200), "deadline": 5.0})
+    design["x"] = np.linspace(0, 3, 200)[design.index % 200]
+    data = zoo.simulate(
+        "ddm", design, {"drift": design.x - 1.5, "threshold": 2, "ndt": 0.3}, seed=1
+    )
+    fit = zoo.fit("ddm", data, formulas="drift ~ x + (1 + x | participant)", method=method, seed=1)
+    predicted = zoo.predict(fit, design.query("x > 2.5"), source="posterior", draws=20, seed=1)
+    assert float(predicted["choice"].mean()) == pytest.approx(0.92, abs=0.04)  # logistic(2 * 1.25)

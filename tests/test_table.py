@@ -108,3 +108,41 @@ def test_a_rate_that_the_data_cannot_inform_is_fixed_and_noted():
 def test_a_participant_who_always_chose_the_same_has_two_options():
     table = pd.DataFrame({"participant": 1, "choice": 1, "outcome": [1, 0, 1]})
     assert problem_and_point("td", table)[0].task.menu.names == [0, 1]
+
+
+def test_labels_that_were_never_on_offer_are_refused():
+    table = ragged().drop(columns=["context", "session", "outcome_unchosen"])
+    with pytest.raises(zoo.DataError, match="if the trial was missed"):
+        problem_and_point("td", table.assign(choice=(table.choice + 1).fillna(0)))
+    with pytest.raises(zoo.DataError, match="no participant mixes"):
+        problem_and_point(
+            "td", table.assign(choice=table.choice + 2 * (table.participant == "s09"))
+        )
+
+
+def test_a_categorical_does_not_set_the_drifts_sign_by_accident():
+    table = ragged()
+    reordered = table.assign(choice=pd.Categorical(table.choice, [1, 0]))
+    np.testing.assert_array_equal(totals("ddm", reordered), totals("ddm", table))
+    words = table.choice.map({1: "correct", 0: "error"})
+    with pytest.raises(zoo.DataError, match="upper boundary"):
+        totals("ddm", table.assign(choice=words.astype("category")))
+    ordered = table.assign(choice=pd.Categorical(words, ["error", "correct"], ordered=True))
+    np.testing.assert_array_equal(totals("ddm", ordered), totals("ddm", table))
+
+
+def test_options_keep_their_place_whatever_the_row_order():
+    table = recombining(3)
+    forward, backward = (problem_and_point("td", x)[0].task.menu for x in (table, table[::-1]))
+    np.testing.assert_array_equal(forward.offered, backward.offered[::-1])
+
+
+def test_estimates_that_the_data_cannot_give_are_refused():
+    table = ragged(lengths=(40, 40))
+    partial = table.assign(
+        outcome_unchosen=table.outcome_unchosen.where(table.participant == "s09")
+    )
+    with pytest.raises(zoo.DataError, match="'s08' say nothing about alpha_unchosen"):
+        zoo.fit("q_learning", partial, method="mle")
+    with pytest.raises(zoo.DataError, match="above the median RT"):
+        zoo.fit("ddm", table, fixed={"ndt": 300})

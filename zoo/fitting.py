@@ -98,6 +98,7 @@ def fit(
         allowed = METHODS[:1] if isinstance(card, AnovaCard) else METHODS
         raise ValueError(f"`method` for {card.name!r} is one of {allowed}, not {method!r}.")
     sampled = method == "nuts"
+    _check_priors_apply(priors or {}, method)
     if backend != "numba" and (not sampled or isinstance(card, AnovaCard)):
         raise ValueError("`backend` applies only to sampling a learning or diffusion model.")
     settings = _pick(
@@ -149,6 +150,16 @@ def build(
         return anova.build(table, **options)
     problem = prepare(card, table, **options)
     return pymc_model(problem, guide_for(problem))
+
+
+def _check_priors_apply(priors: Mapping[str, Any], method: str) -> None:
+    if priors and method == "mle":
+        raise ValueError("`priors` does not apply to method='mle'. Use method='map'.")
+    named = {field for each in priors.values() if isinstance(each, Mapping) for field in each}
+    if method == "map" and (unused := named & {"spread", "effect_spread", "experiment_share"}):
+        raise ValueError(
+            f"{unused.pop()!r} does not apply to method='map', which has no hierarchy."
+        )
 
 
 def _card(model: str | Card) -> Card | AnovaCard:

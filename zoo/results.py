@@ -62,7 +62,7 @@ def effects(fit: xr.DataTree, level: str = "population") -> pd.DataFrame:
     terms = recorded(fit, "terms")
     names, own = pd.DataFrame(terms["effects"]), pd.DataFrame(terms["coefficients"])
     if not sampled:
-        table = own.join(_of_people(fit["optimum"].dataset["estimate"].values))
+        table = own.join(_of_people(_own_terms(fit)))
     elif level in ("population", "experiment"):
         table = _uncentred(fit, names[["parameter", "term"]], np.array(terms["uncentre"]), level)
     else:
@@ -101,12 +101,18 @@ def estimates(fit: xr.DataTree) -> pd.DataFrame:
         terms = optimum["coefficient"].values
         slopes = [not term.endswith("[Intercept]") for term in terms]
         if any(slopes):
-            columns |= dict(zip(terms, optimum["estimate"].values.T, strict=True))
+            columns |= dict(zip(terms, _own_terms(fit).T, strict=True))
         for name in ("log_likelihood", "bic", "aic", "trials", "converged", "agreeing_starts"):
             columns[name] = optimum[name].values
         bounded = optimum["at_bound"].values
         columns["at_bound"] = [", ".join(terms[row]).replace("[Intercept]", "") for row in bounded]
     return pd.DataFrame(columns, pd.Index(posterior["participant"].values, name="participant"))
+
+
+def _own_terms(fit: xr.DataTree) -> np.ndarray:
+    """An optimised fit's estimates, as the formulas define them."""
+    uncentre = np.array(recorded(fit, "terms")["own_uncentre"])
+    return fit["optimum"].dataset["estimate"].values @ uncentre.T
 
 
 def _uncentred(

@@ -1,5 +1,6 @@
 """The one registry of models."""
 
+from contextlib import suppress
 from difflib import get_close_matches
 
 import pandas as pd
@@ -71,7 +72,7 @@ def register(card: Card) -> Card:
     if bad := [name for name in names if names.count(name) > 1 or name in _RESERVED]:
         raise ValueError(f"The parameter name {bad[0]!r} is used twice, or is reserved.")
     try:
-        form = Form(card, coefficients=tuple((name, False) for name in names))
+        form = _smallest_form(card)
         recurrence = trace(form).recurrence
     except AttributeError as error:
         raise ValueError(
@@ -84,3 +85,13 @@ def register(card: Card) -> Card:
     gradient_kernel(with_constants(trace(form), frozenset(["initial_value"])))
     _CARDS[card.name] = card
     return card
+
+
+def _smallest_form(card: Card) -> Form:
+    """A rule with fixed indices may need more than two options."""
+    coefficients = tuple((each.name, False) for each in card.parameters)
+    for options in range(2, 9):
+        with suppress(IndexError, ValueError):
+            trace(form := Form(card, options, coefficients=coefficients))
+            return form
+    return Form(card, coefficients=coefficients)  # tracing it raises the plainest error

@@ -83,7 +83,9 @@ def trace(form: Form) -> Traced:
             lambda name: read(name if name in _TRIAL_COLUMNS else USER_COLUMN + name),
         )
         stepped = _step(rule, state, trial, p)
-        following = [pt.switch(read("learns"), stepped.pop(name), state[name]) for name in state]
+        for name, before in state.items():
+            happens = read("chose" if name in rule.without_outcome else "learns")
+            following.append(pt.switch(happens, stepped.pop(name), before))
         values = by_slot(
             _shaped(rule.values(SimpleNamespace(**state), p), (form.options,), "values")
         )
@@ -104,10 +106,8 @@ def trace(form: Form) -> Traced:
         logp = card.response.choice_logp(quantities, read)
     else:
         logp = card.response.logp(quantities, read, misses=form.misses)
-    if clash := set(latents) & {*quantities, "logp"}:
-        raise ValueError(
-            f"The rule's step returns {', '.join(clash)}, which the response rule uses."
-        )
+    if clash := set(latents) & {"logp", *quantities, *(x.removeprefix("log_") for x in quantities)}:
+        raise ValueError(f"The rule has {', '.join(clash)}, which the response rule uses.")
     outputs = {"logp": logp, **latents, **quantities}
     used = set(ancestors([*initial, *following, *outputs.values()])) | {columns["weight"]}
     row = {name: each for name, each in columns.items() if each in used}

@@ -145,6 +145,7 @@ def _truth(origin: Origin, learners: Learners, *, sampled: bool) -> dict[str, di
     else:
         # An optimised fit's effects are means over participants.
         means = (hierarchy.coefficient_means(design, draws) if draws else coefficients)[0].mean(0)
+        means = design.own_uncentre @ means
         truth["population"] = dict(zip(labels(design.coefficients), means, strict=True))
     return truth
 

@@ -41,7 +41,8 @@ class Gambles:
         probability = self.probability[rows]
         paid = rng.random(probability.shape) < probability
         outcome = np.where(paid, self.payoff[rows], self.baseline[rows])
-        return outcome, paid if self.hit_is_payoff else outcome > 0
+        better = paid == (self.payoff[rows] >= self.baseline[rows])
+        return outcome, better if self.hit_is_payoff else outcome > 0
 
     @property
     def moments(self) -> Moments:

@@ -101,8 +101,15 @@ def _per_trial(name: str, value: Any, task: Task) -> np.ndarray:
     if isinstance(value, str):
         checks.require_columns(table, [value], f"the parameter {name}")
         return checks.numbers(table, value, filled=True)
-    by_row = isinstance(value, pd.Series) and value.index.equals(table.index)
-    if isinstance(value, Mapping | pd.Series) and not (by_row and len(table) > len(people.ids)):
+    if isinstance(value, pd.Series):
+        by_row = value.index.name != "participant" and table.index.isin(value.index).all()
+        if by_row and len(table) > len(people.ids) and value.index.equals(table.index):
+            value = value.to_numpy()
+        elif not value.index.is_unique:
+            raise ValueError(f"{name} needs one value for each participant, but labels repeat.")
+        elif by_row and len(table) > len(people.ids):
+            value = value.reindex(table.index).to_numpy()
+    if isinstance(value, Mapping | pd.Series):
         if absent := [each for each in people.ids if each not in value]:
             raise ValueError(f"`parameters` gives no {name} for participant {absent[0]!r}.")
         return np.array([value[each] for each in people.ids], float)[people.owner]

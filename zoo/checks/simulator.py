@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pytensor.graph.traversal import ancestors
 
-from zoo.cards.trace import Traced
+from zoo.cards.trace import USER_COLUMN, Traced
 from zoo.checks.schedule import Schedule
 from zoo.data import checks, trials
 from zoo.data.trials import Units
@@ -41,6 +41,12 @@ class Simulator:
 
     def run(self, coefficients: np.ndarray, rng: np.random.Generator) -> Behaviour:
         """One replication for each of the coefficients' (replications, participants, columns)."""
+        for name in ("choice", "rt", "accuracy"):
+            if USER_COLUMN + name in self.traced.columns and self.units is not None:
+                raise ValueError(
+                    f"This rule reads the observed `{name}` column, so a simulated learner cannot "
+                    "learn by it. Use trial.chosen and trial.outcome, or predict one step ahead."
+                )
         task, count = self.task, len(coefficients)
         behaviour = Behaviour(*np.full((len(Behaviour._fields), count, len(task.table)), np.nan))
         state = np.empty((count, task.stream.max() + 1, state_size(self.traced.recurrence)))

@@ -58,13 +58,21 @@ def from_fit(
         shape = (len(which), len(ids))
         if source == "population":
             people = rng.integers(len(estimates), size=shape)
-        return Learners(estimates.values[np.broadcast_to(people, shape)], {})
+        own = estimates.values @ _recentre(design, fit).T
+        return Learners(own[np.broadcast_to(people, shape)], {})
     draws = _carried(design, fit, {x: each[which] for x, each in hierarchy_draws(fit).items()}, rng)
     if source == "population":
         draws = hierarchy.with_new_participants(design, draws, rng)
     elif "participant_value" in draws:
         draws["participant_value"] = draws["participant_value"][:, people]
+        moved = hierarchy.coefficients(design, draws) @ _recentre(design, fit).T
+        draws["participant_value"] = moved[..., design.varying]
     return Learners(hierarchy.coefficients(design, draws), draws)
+
+
+def _recentre(design: Design, fit: xr.DataTree) -> np.ndarray:
+    """Moves participants' intercepts from the fit's covariate means to this design's."""
+    return np.linalg.solve(design.own_uncentre, record.recorded(fit, "terms")["own_uncentre"])
 
 
 def _carried(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
 
 from zoo.data import checks
 from zoo.data.factors import encode, levels_of
@@ -41,7 +42,7 @@ class Menu:
             taken = np.array(self.names, object)[response]
         column = pd.Series(np.where(response < 0, np.nan, taken), table.index).infer_objects()
         if not self.recombines and self.names not in ([0, 1], levels_of(column)):
-            return column.astype(pd.CategoricalDtype(self.names))
+            return column.astype(pd.CategoricalDtype(self.names, ordered=True))
         return column
 
 
@@ -121,12 +122,10 @@ def menu_of(table: pd.DataFrame, stream: np.ndarray, *, slots: int | None = None
 
 
 def _steady(table: pd.DataFrame, choice: pd.Series, slots: int | None) -> Menu:
-    if isinstance(choice.dtype, pd.CategoricalDtype):
-        names = choice.cat.categories.tolist()
-    else:
-        names = levels_of(choice)
-        if set(names) <= {0, 1}:
-            names, choice = list(range(slots or 2)), choice.astype(float)
+    listed = isinstance(choice.dtype, pd.CategoricalDtype)
+    names = choice.cat.categories.tolist() if listed else levels_of(choice)
+    if set(names) <= {0, 1}:
+        names, choice = list(range(slots or 2)), choice.astype(float)
     if len(names) < 2:
         raise DataError(
             f"Column 'choice' is always {names}, so the other options are unknown. Make it a "
@@ -151,6 +150,12 @@ def question_many_labels(table: pd.DataFrame, menu: Menu) -> None:
                 f"Column 'choice' has {menu.count} labels, but some never occur in some values of "
                 f"{name!r}. Add option_1, option_2, ... columns that say what was on offer."
             )
+    by_person = pd.crosstab(table["participant"].to_numpy()[taken], menu.response[taken]).to_numpy()
+    if connected_components(by_person.T @ by_person > 0)[0] > 1:
+        raise DataError(
+            f"Column 'choice' has {menu.count} labels, in sets that no participant mixes. Add "
+            "option_1, option_2, ... columns that say what was on offer."
+        )
     if counts.min() < 0.1 * counts.mean():
         warn(
             f"Choice {menu.names[counts.argmin()]!r} occurs only {counts.min()} times, yet counts "
@@ -163,7 +168,9 @@ def _recombining(table: pd.DataFrame, stream: np.ndarray, choice: pd.Series) -> 
     labels = np.column_stack(
         [*(table[name].to_numpy(object) for name in columns), choice.to_numpy(object)]
     )
-    codes = pd.factorize(labels.ravel())[0].reshape(labels.shape)
+    # Sorted, so that an option's place in the state does not depend on the order of the rows.
+    every = pd.Series(labels.ravel(), dtype=object)
+    codes = pd.Index(levels_of(every), dtype=object).get_indexer(every).reshape(labels.shape)
     shown, chosen = codes[:, :-1], codes[:, -1:]
     refuse_rows(table, (shown < 0).all(1), "option_1", "is empty", "Name the options on offer.")
     ordered = np.sort(shown, axis=1)

@@ -36,7 +36,7 @@ def units_of(
         raise DataError("Column 'outcome' is always 0 or empty, so there is nothing to learn from.")
     if scale is not None and not 0 < scale < np.inf:
         raise ValueError(f"`outcome_scale` must be a positive number, not {scale!r}.")
-    if initial is not None and not np.isfinite(initial):
+    if initial is not None and (np.ndim(initial) or not np.isfinite(initial)):
         raise ValueError(f"`initial_value` must be a finite number, not {initial!r}.")
     if initial is None and "initial_value" not in table:
         initial = 0.0 if from_zero else (outcomes.min() + outcomes.max()) / 2
@@ -55,15 +55,17 @@ def initial_values(table: pd.DataFrame, stream: np.ndarray, units: Units) -> np.
     return units.scaled(values)
 
 
-def outcomes_shown(table: pd.DataFrame, menu: Menu, *, unchosen: bool) -> np.ndarray:
+def outcomes_shown(table: pd.DataFrame, menu: Menu, *, unchosen: bool, timed: bool) -> np.ndarray:
     """The chosen and the unchosen outcome, shaped (2, trials); NaN where there is no lesson."""
     checks.require_columns(table, ["outcome"], "a learning model")
     outcome = checks.numbers(table, "outcome")
     teaches = (menu.response >= 0) & (checks.flags(table, "outcome_shown") != 0)
-    remedy = "Fill it in (0 is an outcome); or, if none was shown, set `outcome_shown` to 0 there."
-    answered = (
-        table["rt"].notna().to_numpy() if "rt" in table and table["rt"].notna().any() else True
+    remedy = (
+        "Fill it in (0 is an outcome). If none was shown, set `outcome_shown` to 0 there; if the "
+        "trial was missed, empty its `choice`."
     )
+    # In a model of RTs, a choice with no RT came too late, and may have had no outcome.
+    answered = table["rt"].notna().to_numpy() if timed else True
     empty = teaches & np.isnan(outcome) & answered
     refuse_rows(table, empty, "outcome", "is empty on an answered trial", remedy)
     teaches &= ~np.isnan(outcome)
@@ -93,9 +95,13 @@ def lessons(
     shown: np.ndarray, offered: np.ndarray, units: Units, response: np.ndarray
 ) -> dict[str, Any]:
     """The columns that a learning rule reads, from the outcomes shown and the slots taken."""
-    outcome, other = np.nan_to_num(units.scaled(shown))
+    outcome, other = units.scaled(shown)
+    # A step that is discarded still runs, so it gets an outcome that the rule can take.
+    outcome = np.nan_to_num(outcome, nan=next(iter(outcome[~np.isnan(outcome)]), 1.0))
+    other = np.nan_to_num(other)
     return {
         "choice": np.take_along_axis(offered, np.maximum(response, 0)[:, None], 1)[:, 0],
+        "chose": response >= 0,
         "learns": ~np.isnan(shown[0]),
         "outcome": outcome,
         "outcome_unchosen": other,
@@ -132,7 +138,7 @@ def require_two_boundaries(table: pd.DataFrame, menu: Menu, *, signed: bool) -> 
         remedy = "A diffusion model has two boundaries: use 0 and 1, and empty for a missed trial."
         refuse_rows(table, others, "choice", "has more than two values", remedy)
         raise DataError(f"Column 'choice' has the categories {menu.names}. {remedy}")
-    stated = "choice" not in table or isinstance(table["choice"].dtype, pd.CategoricalDtype)
+    stated = "choice" not in table or getattr(table["choice"].dtype, "ordered", False)
     if signed and not stated and menu.names not in ([0, 1], [-1, 1]):
         raise DataError(
             f"Column 'choice' holds {menu.names}, and which is the upper boundary sets the "

@@ -31,6 +31,7 @@ class Design:
     loading: sparse.csr_array
     # Priors are set on effects at the covariates' means. This gives the formulas' own.
     uncentre: np.ndarray
+    own_uncentre: np.ndarray  # the same for a participant's coefficients
     # parameter -> label -> weights on the effects, for the average trial and for each cell
     typical: dict[str, dict[str, np.ndarray]]
     people: People

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from formulae import expr, model_description
+from formulae.categorical import ENCODINGS
 from formulae.environment import Environment
 from formulae.matrices import DesignMatrices
 from formulae.parser import Parser
@@ -71,15 +72,7 @@ def _evaluate(parameter: str, formula: str, table: pd.DataFrame) -> Terms:
     checks.require_columns(table, names, f"the formula for {parameter}")
     for name in names:
         checks.require_filled(table, name)
-    data = pd.DataFrame(
-        {
-            name: encode(table[name])
-            if is_factor(table[name]) or name in GROUPS
-            else checks.numbers(table, name).astype(table[name].dtype.type)
-            for name in names
-        },
-        index=range(len(table)),
-    )
+    data = pd.DataFrame({name: _values(table, name) for name in names}, index=range(len(table)))
     model = model_description(formula)
     if model.response is not None:
         raise ValueError("give only the right-hand side.")
@@ -103,11 +96,19 @@ def _evaluate(parameter: str, formula: str, table: pd.DataFrame) -> Terms:
     return Terms(common, by_group, variables, [name for name in variables if name in factors])
 
 
+def _values(table: pd.DataFrame, name: str) -> Any:
+    column = table[name].infer_objects()
+    if is_factor(column) or name in GROUPS:
+        return encode(column)
+    # A narrow integer type would overflow in a product.
+    return checks.numbers(table, name).astype(float if column.dtype.kind == "f" else "int64")
+
+
 def _variables(node: Any) -> Iterator[str]:
     """The columns that a syntax tree reads. Raises on any call that is not allowed."""
     match node:
         case expr.Call(callee=expr.Variable(name=name)) if name.lexeme in _FUNCTIONS:
-            children = node.args
+            children = [each for each in node.args if not _is_encoding(each)]
         case expr.Call():
             raise ValueError(
                 f"it may call only {', '.join(name for name in _FUNCTIONS if '.' not in name)}. "
@@ -126,11 +127,17 @@ def _variables(node: Any) -> Iterator[str]:
         yield from _variables(child)
 
 
+def _is_encoding(node: Any) -> bool:
+    return isinstance(node, expr.Variable) and node.name.lexeme in ENCODINGS
+
+
 def _columns(terms: list[Any], data: pd.DataFrame) -> tuple[list[Column], set[str]]:
     if not terms:
         raise ValueError("it has no population term. To hold a parameter still, use `fixed=`.")
     with np.errstate(all="ignore"):
-        matrix = DesignMatrices(Model(*terms), data, Environment([_FUNCTIONS | {"np": np}])).common
+        matrix = DesignMatrices(
+            Model(*terms), data, Environment([_FUNCTIONS | ENCODINGS | {"np": np}])
+        ).common
     columns: list[Column] = []
     factors: set[str] = set()
     references: dict[str, Any] = {}

@@ -52,6 +52,8 @@ class Prior:
     terms: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
+        if any(np.shape(each) != (2,) for each in self.terms.values()):
+            raise ValueError(f"Each of a prior's `terms` is a (mean, sd) pair: {self.terms}.")
         widths = [self.sd, self.effect_sd, self.effect_spread, self.experiment_share]
         widths += [sd for _, sd in self.terms.values()]
         means = [self.mean, *(mean for mean, _ in self.terms.values())]
@@ -96,6 +98,8 @@ class Parameter:
     needs: str | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.prior, Prior):
+            raise ValueError(f"The prior of {self.name} must be a zoo.Prior(mean, sd).")
         if self.link not in LINKS:
             raise ValueError(f"The link of {self.name} must be one of {', '.join(LINKS)}.")
         if not self.name.isidentifier():

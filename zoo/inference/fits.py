@@ -51,6 +51,7 @@ def fit_problem(
     terms = {
         "effects": design.effects[["parameter", "term", "contrast"]].to_dict("list"),
         "uncentre": design.uncentre,
+        "own_uncentre": design.own_uncentre,
         "coefficients": design.coefficients[["parameter", "term"]].to_dict("list"),
     }
     fit.attrs |= {"terms": record.to_json(terms), "fingerprint": _fingerprint(problem)}

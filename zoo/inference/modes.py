@@ -60,6 +60,7 @@ def best_of(optima: Optima, problem: Problem) -> Optima:
         raise DataError(
             f"The trials of participant {problem.task.people.ids[hopeless[0]]!r} are impossible "
             "under this model, at every starting point. Check the values in `fixed=`; an RT "
-            "below a fixed non-decision time needs `contaminant` above 0."
+            "below a fixed non-decision time needs `contaminant` above 0. In a rule of your own, "
+            "look for a log, root or division at 0, whose gradient is not finite."
         )
     return Optima(*(each[best] for each in optima))

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from zoo.errors import DataError
+from zoo.hierarchy.covariates import unidentified
 from zoo.hierarchy.design import labels as term_labels
-from zoo.hierarchy.designing import unidentified
 from zoo.inference import modes, newton
 from zoo.modelling.problem import Problem
 from zoo.record import labels
@@ -101,3 +101,12 @@ def _require_estimable(problem: Problem, method: str) -> None:
             f"Participant {people.ids[lacking.argmax()]!r} has no scored trial, or none in some "
             "condition, so cannot be fitted alone. Remove them, or use the default sampler."
         )
+    if method == "mle":
+        points = modes.starting_points(problem, 4, np.random.default_rng(0))
+        slopes = np.array([problem.likelihood.totals_and_gradient(each)[1] for each in points])
+        if len(flat := np.argwhere((slopes == 0).all(0))):
+            raise DataError(
+                f"The trials of participant {people.ids[flat[0, 0]]!r} say nothing about "
+                f"{term_labels(design.coefficients)[flat[0, 1]]}, so it has no maximum. Fix it, "
+                "fit such participants apart, or use method='map' or the default sampler."
+            )

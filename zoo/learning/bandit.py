@@ -114,6 +114,7 @@ PERSEVERATION = Rule(
     lambda state, trial, p: td(state, trial, p) | {"last_choice": trial.chosen},
     per_option={"value": None, "last_choice": 0.0},
     values=lambda state, p: state.value + p.perseveration * state.last_choice,
+    without_outcome=["last_choice"],
     equations=(
         _DELTA,
         r"\text{value}_i = V_i + \text{perseveration} \cdot [i \text{ was chosen last}]",

@@ -57,6 +57,8 @@ class Rule:
         per_option: The state's vectors and their starting values; None is `initial_value`.
         shared: The state's scalars and their starting values.
         values: (state, parameters) -> the per-option values that drive the response.
+        without_outcome: The entries of the state that depend on the choice alone, and so are
+            updated even where no outcome was shown.
         starts_at_zero: Whether `initial_value` defaults to 0, not to the outcomes' midpoint.
         equations: LaTeX, one line each, for the model's page.
     """
@@ -66,8 +68,15 @@ class Rule:
     per_option: Mapping[str, float | None] = field(default_factory=lambda: {"value": None})
     shared: Mapping[str, float | None] = field(default_factory=dict)
     values: Callable[[SimpleNamespace, Any], Tensor] = lambda state, _: state.value
+    without_outcome: Sequence[str] = ()
     starts_at_zero: bool = False
     equations: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.per_option, Mapping) or not isinstance(self.shared, Mapping):
+            raise ValueError("`per_option` and `shared` are dicts of names and starting values.")
+        if unknown := set(self.without_outcome) - {*self.per_option, *self.shared}:
+            raise ValueError(f"`without_outcome` names {unknown.pop()!r}, which is not a state.")
 
 
 def rate(name: str, subject: str, needs: str | None = None) -> Parameter:

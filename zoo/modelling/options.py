@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from math import isfinite
+from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -142,11 +143,11 @@ def _by_parameter(formulas: Any) -> dict[str, str]:
     return result
 
 
-def in_range(parameter: Parameter, value: float) -> float:
+def in_range(parameter: Parameter, value: Any) -> float:
     low, high = LINKS[parameter.link].natural_range
-    if not (isfinite(value) and low <= value <= high):
+    if not (isinstance(value, Real) and isfinite(value) and low <= float(value) <= high):
         raise ValueError(
-            f"{parameter.name} is given in natural units, from {low} to {high}; not {value}."
+            f"{parameter.name} is one number in natural units, from {low} to {high}; not {value}."
         )
     if (parameter.name, value) in (("threshold", 0), ("bias", 0), ("bias", 1)):
         raise ValueError(f"With {parameter.name} at {value} the process would start on a boundary.")

@@ -89,7 +89,10 @@ def prepare(card: Card, table: pd.DataFrame, **given: Any) -> Problem:
     misses = recorded["misses"] == "model"
 
     settled = user.settle(card, options, table, misses=misses)
-    design = design_of(settled.free, settled.formulas, table, task.people)
+    _require_room_to_decide(settled.fixed.get("ndt", 0), columns, task)
+    idle = (task.menu.response < 0) & ~columns["weight"]
+    filled = _filled_where_idle(table, idle, " ".join(settled.formulas.values()))
+    design = design_of(settled.free, settled.formulas, filled, task.people)
     multiplies = [not (each == 1).all() for each in design.covariates]
     form = task.form(
         fixed=tuple(sorted(settled.fixed.items())),
@@ -105,7 +108,9 @@ def prepare(card: Card, table: pd.DataFrame, **given: Any) -> Problem:
         unchosen = "outcome_unchosen" in traced.columns
         if not unchosen and not np.isnan(checks.numbers(table, "outcome_unchosen")).all():
             notes.append(f"{card.name!r} does not learn from `outcome_unchosen`.")
-        shown = trials.outcomes_shown(table, task.menu, unchosen=unchosen)
+        shown = trials.outcomes_shown(
+            table, task.menu, unchosen=unchosen, timed=card.response.timed
+        )
         units = trials.units_of(
             table,
             shown,
@@ -165,6 +170,26 @@ def _responses(
         recorded,
         notes,
     )
+
+
+def _require_room_to_decide(ndt: float, columns: dict[str, Any], task: Task) -> None:
+    if "rt" in columns:
+        medians = pd.Series(columns["rt"]).groupby(task.people.owner).median()
+        if ndt >= medians.min():
+            raise DataError(
+                f"ndt is fixed at {ndt} s, above the median RT of participant "
+                f"{task.people.ids[medians.idxmin()]!r}, most of whose responses would be stray."
+            )
+
+
+def _filled_where_idle(table: pd.DataFrame, idle: np.ndarray, formulas: str) -> pd.DataFrame:
+    """A trial that is neither scored nor learned from may borrow a neighbour's covariates."""
+    gaps = [name for name in table if name in formulas and table[name][idle].isna().any()]
+    if not gaps:
+        return table
+    people = table["participant"].to_numpy()
+    borrowed = table[gaps].groupby(people).ffill().groupby(people).bfill()
+    return table.assign(**{x: table[x].mask(idle, borrowed[x].to_numpy()) for x in gaps})
 
 
 def _grouped_by_condition(task: Task, design: Design) -> Task:

@@ -11,6 +11,7 @@ from zoo.cards.trace import USER_COLUMN, Form, Traced
 from zoo.data import checks, streams, trials
 from zoo.data.streams import Menu, People
 from zoo.data.trials import Units
+from zoo.errors import refuse_rows
 
 # Without learning the trials are independent, and short streams fill the lanes more evenly.
 _LONGEST_UNLEARNED_STREAM = 64
@@ -34,7 +35,13 @@ class Task:
         columns = {f"offered:{slot}": each for slot, each in enumerate(self.menu.offered.T)}
         own = [x.removeprefix(USER_COLUMN) for x in traced.columns if x.startswith(USER_COLUMN)]
         checks.require_columns(self.table, own, f"the rule of {self.card.name!r}")
-        columns |= {USER_COLUMN + x: checks.numbers(self.table, x, filled=True) for x in own}
+        # Only a trial that was missed cannot teach. A design has no choices yet.
+        missed = (self.menu.response < 0) & (self.menu.response >= 0).any()
+        for name in own:
+            values = checks.numbers(self.table, name)
+            empty = np.isnan(values)
+            refuse_rows(self.table, empty & ~missed, name, "is empty", "The rule needs a value.")
+            columns[USER_COLUMN + name] = np.where(empty, values[~empty][0], values)
         if units is not None:
             columns["initial_value"] = trials.initial_values(self.table, self.stream, units)
         return columns
