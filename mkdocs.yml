@@ -13,7 +13,7 @@ watch: [notebooks, README.md]
 theme:
   name: material
   font: false  # the default fonts come from the network
-  features: [content.code.copy, navigation.indexes, navigation.tabs]
+  features: [content.code.copy, navigation.indexes, navigation.tabs, toc.integrate]
 extra_css: [style.css]
 
 plugins:

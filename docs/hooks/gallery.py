@@ -12,6 +12,7 @@ from nbformat import NotebookNode
 from PIL import Image
 
 _log = logging.getLogger("mkdocs.hooks")
+_PROGRESS = re.compile(r"^(Sampling|NUTS\[nutpie]):.*\n?", re.MULTILINE)
 _INTRODUCTION = """# Gallery
 
 Each notebook was run to build this site. They are plain Python files in `notebooks/`, which Jupyter
@@ -59,15 +60,10 @@ def _parts(cell: NotebookNode, name: str, images: dict[str, bytes]) -> Iterator[
         elif table := re.search("<table.*</table>", data.get("text/html", ""), re.DOTALL):
             # The theme styles only tables that have no class.
             yield re.sub("^<table[^>]*>", "<table>", table[0])
-        elif text := _without_progress(output.get("text") or data.get("text/plain", "")):
+        elif text := _PROGRESS.sub("", output.get("text") or data.get("text/plain", "")).rstrip():
             if "Warning" in text:  # such as a failed verdict, which must stop a strict build
                 _log.warning(f"The notebook {name} warned: {text}")
             yield f"```{{ .text .output }}\n{text}\n```"
-
-
-def _without_progress(text: str) -> str:
-    """A progress bar redraws its line after a carriage return."""
-    return "\n".join(line for line in text.split("\n") if "\r" not in line).strip("\n")
 
 
 def _thumbnail(notebook: NotebookNode) -> bytes:
