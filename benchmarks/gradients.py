@@ -1,11 +1,14 @@
 """The log density and its gradient, beside Stan and HSSM, in nanoseconds for each trial."""
 
 import os
+from dataclasses import replace
+from unittest.mock import patch
 
 import stan_peer
 from timing import in_new_process, pymc_gradient, sampler_gradient
 
 import zoo
+from zoo.engine import translate
 
 # HSSM's own model of the same design, with its analytical likelihood and default lapse mixture.
 _HSSM = """
@@ -55,6 +58,13 @@ def run(file):
             f"rlddm, {route.__name__}", trials, route("rlddm", pooled, **ignore), "Stan", stan
         )
     yield row("rlddm, three levels, misses modelled", trials, sampler_gradient("rlddm", trials))
+
+    # What our own exp and log gain over one call to the C library for each lane.
+    library = {x.title(): lambda pack, x=x: pack.intrinsic(x) for x in ("exp", "log")}
+    with patch.dict(translate._SCALAR, library):
+        zoo.register(replace(zoo.card("rlddm"), name="with libm"))
+        theirs = sampler_gradient("with libm", pooled, **ignore)
+    yield row("rlddm", trials, sampler_gradient("rlddm", pooled, **ignore), "with libm", theirs)
 
     for people in (20, 60):
         reaches = zoo.datasets.load("reaching_bandit").query("participant <= @people")

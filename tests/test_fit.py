@@ -1,4 +1,7 @@
 import _thread
+import os
+import subprocess
+import sys
 import threading
 import warnings
 
@@ -48,6 +51,19 @@ def test_the_same_seed_gives_the_same_draws_on_any_cores_and_in_any_units():
     assert fit.posterior.equals(quick(data=DATA.assign(outcome=DATA.outcome * 100)).posterior)
     assert not fit.posterior.equals(quick(seed=2).posterior)
     assert "alpha[6]" in az.summary(fit).index
+
+
+@pytest.mark.slow
+def test_the_same_seed_gives_the_same_draws_from_fresh_and_cached_code(tmp_path):
+    code = """
+import zoo
+data = zoo.datasets.load("valence_feedback").query("participant < 5")
+print(zoo.fit("rlddm", data, seed=1, draws=50, tune=100).posterior["population"].sum().item())
+"""
+    env = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"}
+    command = [sys.executable, "-W", "ignore", "-c", code]
+    cold, warm = (float(subprocess.check_output(command, env=env)) for _ in range(2))
+    assert cold == warm
 
 
 def test_one_participant_matches_a_posterior_on_a_grid():

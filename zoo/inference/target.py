@@ -100,13 +100,15 @@ def target_of(problem: Problem, guide: Guide, backend: str) -> Any:
     )
 
 
+# With fast-math, fresh and cached code round differently, and one seed would give two results.
+@pytensor.config.change_flags(numba__fastmath=False)
 def _callbacks(arrays: dict[str, np.ndarray], make_density: Callable[[], Any]) -> list[Any]:
     views = ", ".join(
         f"carray(pointer(table[{row}, 0]), "
         f"({''.join(f'table[{row}, {axis + 1}], ' for axis in range(each.ndim))}), np.{each.dtype})"
         for row, each in enumerate(arrays.values())
     )
-    settings = (list(arrays), views, pytensor.config.numba__fastmath, _code_version())
+    settings = (list(arrays), views, _code_version())
     key = sha256(repr(settings).encode()).hexdigest()
     if key in _compiled:
         return _compiled[key]
