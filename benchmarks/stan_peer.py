@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -71,9 +72,10 @@ def gradient_seconds(name, data, start, draws):
     """Sampling time over leapfrog steps, with a tiny step and no adaptation."""
     fixed = {"iter_warmup": 0, "adapt_engaged": False, "step_size": 1e-6, "max_treedepth": 7}
     fit = program(name).sample(
-        data, 1, inits=start, iter_sampling=draws, seed=1, show_progress=False, **fixed
+        data, chains=1, inits=start, iter_sampling=draws, seed=1, show_progress=False, **fixed
     )
-    return fit.time[0]["sampling"] / fit.method_variables()["n_leapfrog__"].sum()
+    [seconds] = re.findall(r"([\d.]+) seconds \(Sampling", Path(fit.csv_files[0]).read_text())
+    return float(seconds) / fit.method_variables()["n_leapfrog__"].sum()
 
 
 def rlddm_posterior(trials, cores):
@@ -81,7 +83,9 @@ def rlddm_posterior(trials, cores):
     data, start = rlddm_inputs(trials)
     model, began = program("rlddm"), time.perf_counter()
     lengths = {"iter_warmup": 500, "iter_sampling": 1000}
-    fit = model.sample(data, 4, cores, inits=start, seed=1, show_progress=False, **lengths)
+    fit = model.sample(
+        data, chains=4, parallel_chains=cores, inits=start, seed=1, show_progress=False, **lengths
+    )
     seconds = time.perf_counter() - began
     draws = np.hstack([fit.stan_variable("mu"), fit.stan_variable("sd")])
     return draws.reshape(4, -1, 16), seconds

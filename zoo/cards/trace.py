@@ -79,7 +79,7 @@ def trace(form: Form) -> Traced:
         chosen = pt.eq(numbers, read("choice")).astype("float64")
         trial = Trial(
             chosen,
-            (1 if masks is None else sum(masks)) - chosen,
+            available if masks is None else sum(masks),
             lambda name: read(name if name in _TRIAL_COLUMNS else USER_COLUMN + name),
         )
         stepped = _step(rule, state, trial, p)

@@ -1,5 +1,6 @@
 """One fit's predictive score, estimated from its own draws."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from zoo.comparison.entries import Entry
 from zoo.comparison.pointwise import pieces
 from zoo.inference.fits import coefficient_draws, hierarchy_draws
 
+# Each draw costs many integrals, and a fit is longer than this only where its draws are alike.
+_MOST_INTEGRATED_DRAWS = 8000
+
 
 class Score(NamedTuple):
     values: dict[str, np.ndarray]  # for each unit: "elpd", "unreliable" and any diagnostics
@@ -17,6 +21,9 @@ class Score(NamedTuple):
 
 
 def score_of(entry: Entry, criterion: str, unit: str, seed: int) -> Score:
+    if unit == "participant":
+        every = -(-entry.draws // _MOST_INTEGRATED_DRAWS)
+        entry = replace(entry, fit=entry.fit.isel(draw=slice(None, None, every)))
     efficiency = 1.0
     if criterion == "loo":
         efficiency = criteria.efficiency_of(entry.fit["posterior"].to_dataset())

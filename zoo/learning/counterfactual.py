@@ -36,7 +36,7 @@ def relative(state: Any, trial: Trial, p: Any) -> dict[str, Any]:
     errors = _errors(state, trial, state.context_value)
     other = pt.switch(trial.shown, trial.outcome_unchosen, trial.of_unchosen(state.value))
     # The mean over the options on offer: two in the paper, but a forced trial has one.
-    error = (trial.outcome + other) / (1 + trial.unchosen.sum()) - state.context_value
+    error = (trial.outcome + other) / trial.offered.sum() - state.context_value
     return _update(state, trial, errors, p.alpha_chosen, p.alpha_unchosen) | {
         "context_value": state.context_value + p.alpha_context * error,
         "context_error": error,

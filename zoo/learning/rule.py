@@ -15,6 +15,7 @@ class Trial:
 
     Attributes:
         chosen: For each option, 1 if it was taken, else 0.
+        offered: For each option, 1 if it was on offer, else 0.
         unchosen: For each option, 1 if it was on offer but not taken, else 0.
         outcome: What the chosen option paid.
         outcome_unchosen: What the other option paid; 0 where that was not shown.
@@ -24,8 +25,9 @@ class Trial:
     Any other attribute reads the numeric column of that name.
     """
 
-    def __init__(self, chosen: Tensor, unchosen: Tensor, read: Callable[[str], Tensor]) -> None:
-        self.chosen, self.unchosen, self._read = chosen, unchosen, read
+    def __init__(self, chosen: Tensor, offered: Tensor, read: Callable[[str], Tensor]) -> None:
+        self.chosen, self.offered, self.unchosen = chosen, offered, offered - chosen
+        self._read = read
 
     def __getattr__(self, name: str) -> Tensor:
         if name.startswith("_"):
