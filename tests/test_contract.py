@@ -83,6 +83,12 @@ def test_likelihood_and_gradient_with_options(model, options):
     assert_matches_oracle(model, ragged(1).assign(eeg=np.sin(np.arange(100))), **options)
 
 
+@pytest.mark.parametrize("lanes", [8, 16])
+def test_likelihood_is_the_same_in_blocks_of_either_width(lanes, monkeypatch):
+    monkeypatch.setattr("zoo.modelling.likelihood.best_lanes", lambda _: lanes)
+    assert_matches_oracle("rlddm", ragged(2, lengths=(90, 70, 8, 60, 75)))
+
+
 def test_likelihood_without_a_deadline_leaves_misses_unscored_and_says_so():
     with pytest.warns(zoo.DataWarning, match=r"\d+ missed trials of 100.*`deadline`"):
         assert_matches_oracle("q_ddm", ragged().drop(columns="deadline"))

@@ -12,6 +12,7 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorVariable as Tensor
 
 from zoo.cards.card import Card
+from zoo.engine.layout import LANES
 from zoo.engine.recurrence import Recurrence
 from zoo.hierarchy.parameters import LINKS
 from zoo.learning.rule import Rule, Trial
@@ -116,11 +117,12 @@ def trace(form: Form) -> Traced:
 
 
 @cache
-def with_constants(traced: Traced, names: frozenset[str]) -> Recurrence:
+def with_constants(traced: Traced, names: frozenset[str], lanes: int = LANES) -> Recurrence:
     """The recurrence for data in which these columns never change within a stream."""
     row = traced.recurrence.row
     return replace(
         traced.recurrence,
+        lanes=lanes,
         constants={name: each for name, each in row.items() if name in names},
         row={name: each for name, each in row.items() if name not in names},
     )

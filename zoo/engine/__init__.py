@@ -4,8 +4,8 @@ A model is a `Recurrence`: a graph for one trial of one stream. `scanning` says 
 over many trials, with `scan`; that is what JAX runs, and the oracle in the tests. On a CPU,
 `scan` spends its time allocating and copying, so the same graph is lowered instead:
 
-    layout      sorts streams by length into blocks of eight, which advance together
-    packs       eight doubles as one LLVM vector, with Python's operators
+    layout      sorts streams by length into blocks of 8 or 16, which advance together
+    packs       a double for each lane as one LLVM vector, with Python's operators
     elementary  exp, log and erfcx on packs, since libm takes one double at a time
     translate   a PyTensor graph -> operations on packs
     kernels     the loops: forward to store states, back for the density and its gradient

@@ -23,7 +23,7 @@ def totals_and_gradient(
     """Each participant's weighted log density, and its gradient in their coefficients."""
     inputs = _inputs(recurrence, coefficients, blocks)
     totals, gradient = np.zeros(len(coefficients)), np.zeros(coefficients.shape)
-    history = np.empty(blocks.offsets[1] * state_size(recurrence) * LANES)
+    history = np.empty(blocks.offsets[1] * state_size(recurrence) * recurrence.lanes)
     gradient_kernel(recurrence)(*inputs, history, totals, gradient)
     return totals, gradient
 
@@ -31,8 +31,8 @@ def totals_and_gradient(
 def trial_outputs(
     recurrence: Recurrence, names: tuple[str, ...], coefficients: np.ndarray, blocks: Blocks
 ) -> np.ndarray:
-    """The named outputs, shaped (steps, names, LANES)."""
-    outputs = np.empty((len(blocks.rows), len(names), LANES))
+    """The named outputs, shaped (steps, names, lanes)."""
+    outputs = np.empty((len(blocks.rows), len(names), recurrence.lanes))
     forward_kernel(recurrence, names)(*_inputs(recurrence, coefficients, blocks), outputs)
     return outputs
 
@@ -51,7 +51,7 @@ def _inputs(recurrence: Recurrence, coefficients: np.ndarray, blocks: Blocks) ->
 
 @cache
 def forward_kernel(recurrence: Recurrence, names: tuple[str, ...]) -> Compiled:
-    routine, graphs = Routine(arrays=6), recurrence.hoisted
+    routine, graphs = Routine(arrays=6, lanes=recurrence.lanes), recurrence.hoisted
     wanted = [graphs.outputs[name] for name in names]
     with _each_block(routine, recurrence) as block, block.forward(wanted) as (step, _, outputs):
         routine.store(routine.arrays[5], routine.builder.add(block.first, step), outputs)
@@ -61,7 +61,7 @@ def forward_kernel(recurrence: Recurrence, names: tuple[str, ...]) -> Compiled:
 @cache
 def gradient_kernel(recurrence: Recurrence) -> Compiled:
     """Forward, only learn and store the states; back, score each trial and pull back through it."""
-    routine, graphs = Routine(arrays=8), recurrence.hoisted
+    routine, graphs = Routine(arrays=8, lanes=recurrence.lanes), recurrence.hoisted
     builder, (history, totals, gradient) = routine.builder, routine.arrays[5:]
     settings = [each for each in graphs.settings if "float" in each.dtype]
     later = [each.type() for each in recurrence.state]  # cotangents of the following state
@@ -98,7 +98,7 @@ def elementwise(
     inputs: Sequence[Tensor], outputs: Sequence[Tensor]
 ) -> Callable[[np.ndarray], np.ndarray]:
     """Compile a graph as a function from (cases, input elements) to (cases, output elements)."""
-    routine = Routine(arrays=2)
+    routine = Routine(arrays=2, lanes=LANES)
     width = sum(prod(each.type.shape) for each in inputs)
     with routine.loop(routine.count) as loop:
         rows = [
@@ -131,7 +131,7 @@ class _Block:
         def integer(array: Any, width: int, column: int) -> Any:
             return builder.load(routine.at(array, index, width, column, INTEGER), typ=INTEGER)
 
-        self.owners = [integer(owner, LANES, lane) for lane in range(LANES)]
+        self.owners = [integer(owner, routine.lanes, lane) for lane in range(routine.lanes)]
         self.first = integer(offsets, 1, 0)
         self.length = builder.sub(integer(offsets, 1, 1), self.first)
         own = routine.gather(coefficients, self.owners, len(recurrence.coefficients))

@@ -9,21 +9,21 @@ from llvmlite import binding, ir
 from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 
-from zoo.engine.layout import LANES
-from zoo.engine.packs import DOUBLE, DOUBLES, INTEGER, Pack
+from zoo.engine.packs import DOUBLE, INTEGER, Builder, Pack
 
 
 class Routine:
     """A function of one count and some arrays, which never overlap."""
 
-    def __init__(self, arrays: int) -> None:
+    def __init__(self, arrays: int, lanes: int) -> None:
+        self.lanes = lanes
         self.module = ir.Module()
         signature = ir.FunctionType(ir.VoidType(), [INTEGER, *[ir.PointerType()] * arrays])
         function = ir.Function(self.module, signature, "routine")
         self.count, *self.arrays = function.args
         for array in self.arrays:
             array.add_attribute("noalias")
-        self.builder: Any = ir.IRBuilder(function.append_basic_block())
+        self.builder: Any = Builder(function, lanes)
 
     def loop(self, stop: Any) -> Any:
         return cgutils.for_range(self.builder, stop, intp=INTEGER)
@@ -35,19 +35,24 @@ class Routine:
 
     def load(self, array: Any, row: Any, width: int) -> list[Pack]:
         """A row of `width` packs."""
-        places = [self.at(array, row, width * LANES, column * LANES) for column in range(width)]
-        return [Pack(self.builder, self.builder.load(x, align=8, typ=DOUBLES)) for x in places]
+        places = [
+            self.at(array, row, width * self.lanes, column * self.lanes) for column in range(width)
+        ]
+        return [
+            Pack(self.builder, self.builder.load(x, align=8, typ=self.builder.doubles))
+            for x in places
+        ]
 
     def store(self, array: Any, row: Any, packs: Sequence[Pack]) -> None:
         for column, pack in enumerate(packs):
-            place = self.at(array, row, len(packs) * LANES, column * LANES)
+            place = self.at(array, row, len(packs) * self.lanes, column * self.lanes)
             self.builder.store(pack.doubles, place, align=8)
 
     def gather(self, array: Any, rows: Sequence[Any], width: int) -> list[Pack]:
         """Each column of `array`, from a different row in each lane."""
         packs = []
         for column in range(width):
-            vector = DOUBLES(None)
+            vector = self.builder.doubles(None)
             for lane, row in enumerate(rows):
                 item = self.builder.load(self.at(array, row, width, column), typ=DOUBLE)
                 vector = self.builder.insert_element(vector, item, INTEGER(lane))
@@ -72,7 +77,7 @@ class Carried:
 
     def __init__(self, builder: Any, initial: Sequence[Any]) -> None:
         self.builder = builder
-        self.cells = [cgutils.alloca_once(builder, DOUBLES) for _ in initial]
+        self.cells = [cgutils.alloca_once(builder, builder.doubles) for _ in initial]
         self.set(initial)
 
     def get(self) -> list[Pack]:

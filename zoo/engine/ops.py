@@ -23,7 +23,7 @@ from pytensor.tensor.math import Sum
 from pytensor.tensor.rewriting.basic import register_canonicalize
 
 from zoo.engine import kernels
-from zoo.engine.layout import LANES, Blocks
+from zoo.engine.layout import Blocks
 from zoo.engine.recurrence import Recurrence
 from zoo.engine.scanning import by_scan
 
@@ -107,7 +107,8 @@ def handle(recurrence: Recurrence) -> np.ndarray:
 
 
 def with_column(blocks: Blocks, column: int, slots: Tensor, values: Tensor) -> Blocks:
-    return blocks._replace(rows=blocks.rows[slots // LANES, column, slots % LANES].set(values))
+    lanes = blocks.rows.shape[2]
+    return blocks._replace(rows=blocks.rows[slots // lanes, column, slots % lanes].set(values))
 
 
 def _if_uniform(cotangent: Tensor) -> Tensor | None:
@@ -168,7 +169,7 @@ def _inputs(coefficients: Any, owner: Any, offsets: Any, constants: Any, rows: A
 def _total(*inputs: Any) -> Any:
     coefficients, owner, offsets, constants, rows, _, _, kernel = inputs
     totals, gradient = np.zeros(len(coefficients)), np.zeros(coefficients.shape)
-    history = np.empty(offsets[1] * kernel[1] * LANES)
+    history = np.empty(offsets[1] * kernel[1] * rows.shape[2])
     arrays = _inputs(coefficients, owner, offsets, constants, rows)
     _call(kernel[0], len(owner), (*arrays, history, totals, gradient))
     return totals, gradient
@@ -193,7 +194,7 @@ def _compile_trials(op: TrialLogp, **_: Any) -> tuple[Any, None]:
     @njit
     def trials(*inputs: Any) -> Any:
         coefficients, owner, offsets, constants, rows, _, _, slots = inputs
-        logp = np.empty(len(rows) * LANES)
+        logp = np.empty(len(rows) * rows.shape[2])
         _call(address, len(owner), (*_inputs(coefficients, owner, offsets, constants, rows), logp))
         return logp[slots]
 

@@ -8,11 +8,24 @@ from typing import Any
 
 from llvmlite import ir
 
-from zoo.engine.layout import LANES
-
 DOUBLE, INTEGER = ir.DoubleType(), ir.IntType(64)
-DOUBLES, INTEGERS = ir.VectorType(DOUBLE, LANES), ir.VectorType(INTEGER, LANES)
-MASK = ir.VectorType(ir.IntType(1), LANES)
+
+
+class Builder(ir.IRBuilder):
+    """Writes a function's instructions, on packs of `lanes` values."""
+
+    def __init__(self, function: Any, lanes: int) -> None:
+        super().__init__(function.append_basic_block())
+        self.lanes = lanes
+
+    @property
+    def doubles(self) -> Any:
+        return ir.VectorType(DOUBLE, self.lanes)
+
+    def lanes_of(self, first: Any, second: Any, lanes: range) -> Any:
+        """Some lanes of two vectors that are laid end to end."""
+        picks = ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
+        return self.shuffle_vector(first, second, picks)
 
 
 def _arithmetic(instruction: str, *, reflected: bool = False) -> Callable[[Pack, Any], Pack]:
@@ -34,22 +47,25 @@ def _comparison(symbol: str) -> Callable[[Pack, Any], Pack]:
 class Pack:
     """Doubles, or a mask from a comparison; each converts to the other as NumPy's would."""
 
-    def __init__(self, builder: ir.IRBuilder, value: Any) -> None:
+    def __init__(self, builder: Builder, value: Any) -> None:
         self.builder: Any = builder
-        self.value: Any = value if isinstance(value, ir.Value) else DOUBLES([float(value)] * LANES)
+        known = not isinstance(value, ir.Value)
+        self.value: Any = builder.doubles([float(value)] * builder.lanes) if known else value
 
     def like(self, value: Any) -> Pack:
         return value if isinstance(value, Pack) else Pack(self.builder, value)
 
     @property
     def doubles(self) -> Any:
-        return self.builder.uitofp(self.value, DOUBLES) if self.value.type == MASK else self.value
+        if self.value.type.element == DOUBLE:
+            return self.value
+        return self.builder.uitofp(self.value, self.builder.doubles)
 
     @property
     def mask(self) -> Any:
-        if self.value.type == MASK:
+        if self.value.type.element != DOUBLE:
             return self.value
-        return self.builder.fcmp_unordered("!=", self.value, DOUBLES(None))
+        return self.builder.fcmp_unordered("!=", self.value, self.value.type(None))
 
     __add__, __radd__ = _arithmetic("fadd"), _arithmetic("fadd", reflected=True)
     __sub__, __rsub__ = _arithmetic("fsub"), _arithmetic("fsub", reflected=True)
@@ -78,18 +94,21 @@ class Pack:
 
     def intrinsic(self, name: str, *others: Any) -> Pack:
         operands = [self.doubles, *(self.like(other).doubles for other in others)]
-        signature = ir.FunctionType(DOUBLES, [DOUBLES] * len(operands))
-        function = self.builder.module.declare_intrinsic(f"llvm.{name}.v{LANES}f64", (), signature)
+        kind = self.builder.doubles
+        signature = ir.FunctionType(kind, [kind] * len(operands))
+        function = self.builder.module.declare_intrinsic(
+            f"llvm.{name}.v{kind.count}f64", (), signature
+        )
         return self.like(self.builder.call(function, operands))
 
     def on_bits(self, instruction: str, operand: int) -> Pack:
         """Apply an integer instruction to the bits of each double."""
-        bits = self.builder.bitcast(self.doubles, INTEGERS)
-        bits = getattr(self.builder, instruction)(bits, INTEGERS([operand] * LANES))
-        return self.like(self.builder.bitcast(bits, DOUBLES))
+        bits = self.builder.bitcast(self.doubles, ir.VectorType(INTEGER, self.builder.lanes))
+        bits = getattr(self.builder, instruction)(bits, bits.type([operand] * self.builder.lanes))
+        return self.like(self.builder.bitcast(bits, self.builder.doubles))
 
     def anywhere(self) -> Any:
-        bits = self.builder.bitcast(self.mask, ir.IntType(LANES))
+        bits = self.builder.bitcast(self.mask, ir.IntType(self.builder.lanes))
         return self.builder.icmp_unsigned("!=", bits, bits.type(0))
 
 
@@ -98,11 +117,12 @@ def subroutine(define: Callable[[Pack], Pack]) -> Callable[[Pack], Pack]:
 
     @wraps(define)
     def call(argument: Pack) -> Pack:
-        module, name = argument.builder.module, f"pack_{define.__name__}"
+        module, kind = argument.builder.module, argument.builder.doubles
+        name = f"{define.__name__}_{kind.count}_lanes"
         if name not in module.globals:
-            function = ir.Function(module, ir.FunctionType(DOUBLES, [DOUBLES]), name)
+            function = ir.Function(module, ir.FunctionType(kind, [kind]), name)
             function.linkage = "internal"
-            builder = ir.IRBuilder(function.append_basic_block())
+            builder = Builder(function, kind.count)
             builder.ret(define(Pack(builder, function.args[0])).doubles)
         return argument.like(argument.builder.call(module.globals[name], [argument.doubles]))
 

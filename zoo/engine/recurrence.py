@@ -7,6 +7,8 @@ from typing import NamedTuple
 from pytensor.graph.traversal import toposort
 from pytensor.tensor import TensorVariable as Tensor
 
+from zoo.engine.layout import LANES
+
 
 class Hoisted(NamedTuple):
     """A recurrence with the work that is the same on every trial, such as links, set apart."""
@@ -28,6 +30,7 @@ class Recurrence:
     initial: list[Tensor]
     following: list[Tensor]  # the state after the trial
     outputs: dict[str, Tensor]  # scalars, among them "logp"
+    lanes: int = LANES  # how many streams advance together
 
     @cached_property
     def hoisted(self) -> Hoisted:

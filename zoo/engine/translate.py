@@ -24,7 +24,8 @@ from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 from likelihoods.ops import Rare
 from zoo.engine import elementary
 from zoo.engine.elementary import erfc, exp, expm1, log, log1p
-from zoo.engine.packs import DOUBLES, Pack
+from zoo.engine.layout import LANES
+from zoo.engine.packs import Pack
 
 
 def _fold(combine: Callable[[Pack, Pack], Pack]) -> Callable[..., Pack]:
@@ -167,6 +168,8 @@ def _move(builder: Any, node: Any, inputs: list[Any]) -> list[Any]:
 
 def _if_needed(builder: Any, op: Any, inputs: list[Any]) -> list[Any]:
     """Branch around the Op when no lane needs it. It would give zeros."""
+    if builder.lanes > LANES:
+        return _by_halves(builder, op, inputs)
     needed = reduce(operator.or_, _packs(builder, inputs[0]).flat).anywhere()
     before = builder.block
     with builder.if_then(needed, likely=False):
@@ -175,12 +178,27 @@ def _if_needed(builder: Any, op: Any, inputs: list[Any]) -> list[Any]:
         results, inside = [values(each) for each in results], builder.block
 
     def merge(value: Any) -> Pack:
-        merged = builder.phi(DOUBLES)
+        merged = builder.phi(value.type)
         merged.add_incoming(value, inside)
-        merged.add_incoming(DOUBLES(None), before)
+        merged.add_incoming(value.type(None), before)
         return Pack(builder, merged)
 
     return [np.frompyfunc(merge, 1, 1)(each) for each in results]
+
+
+def _by_halves(builder: Any, op: Any, inputs: list[Any]) -> list[Any]:
+    """One lane that needs a rare Op then costs only its own half of a wide pack."""
+    whole, halves = range(builder.lanes), []
+    builder.lanes //= 2
+    for lanes in (whole[: builder.lanes], whole[builder.lanes :]):
+        take = np.frompyfunc(
+            lambda x, at=lanes: x.like(builder.lanes_of(x.value, x.value, at)), 1, 1
+        )
+        narrow = [np.asarray(take(each)) if _is_symbolic(each) else each for each in inputs]
+        halves.append(_if_needed(builder, op, narrow))
+    builder.lanes *= 2
+    join = np.frompyfunc(lambda x, y: x.like(builder.lanes_of(x.value, y.value, whole)), 2, 1)
+    return list(map(join, *halves))
 
 
 def _inline(builder: Any, op: Any, inputs: list[Any]) -> list[np.ndarray]:

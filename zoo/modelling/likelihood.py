@@ -6,7 +6,7 @@ import numpy as np
 
 from zoo.cards.trace import Traced, with_constants
 from zoo.engine import kernels
-from zoo.engine.layout import LANES, lay_out
+from zoo.engine.layout import best_lanes, lay_out
 from zoo.engine.recurrence import Recurrence
 
 # These can be replaced inside a graph, so they stay per trial even where they never change.
@@ -34,7 +34,12 @@ class Likelihood:
         self.recurrence = recurrence
         constants = [own[name] for name in self.recurrence.constants]
         self.layout = lay_out(
-            stream, position, owner, constants, [own[x] for x in self.recurrence.row]
+            stream,
+            position,
+            owner,
+            constants,
+            [own[x] for x in self.recurrence.row],
+            recurrence.lanes,
         )
         self.rows, self.scored = rows, rows[own["weight"] != 0]
         self.scored_slots = self.layout.slots[own["weight"] != 0]
@@ -53,7 +58,7 @@ class Likelihood:
         every = kernels.trial_outputs(
             self.recurrence, tuple(names), coefficients, self.layout.blocks
         )
-        step, lane = np.divmod(self.layout.slots, LANES)
+        step, lane = np.divmod(self.layout.slots, self.recurrence.lanes)
         return every[step, :, lane]
 
 
@@ -64,4 +69,4 @@ def recurrence_for(
     one_of = np.zeros(stream.max() + 1, int)
     one_of[stream] = np.arange(len(stream))
     constant = [x for x in traced.columns if (columns[x] == columns[x][one_of[stream]]).all()]
-    return with_constants(traced, frozenset(constant) - set(_ALWAYS_PER_TRIAL))
+    return with_constants(traced, frozenset(constant) - set(_ALWAYS_PER_TRIAL), best_lanes(stream))
