@@ -31,7 +31,7 @@ def _timings(data):
         timed(f"compare two, by {unit}", zoo.compare, fits, unit=unit)
     for function in (zoo.summary, zoo.diagnose, zoo.predict, zoo.check, zoo.latents):
         timed(function.__name__, function, fit)
-    timed("recover, 2 fits", zoo.recover, fit, replications=2, **quiet)
+    timed("recover, 2 x 500 draws", zoo.recover, fit, replications=2, draws=500, **quiet)
     with tempfile.TemporaryDirectory() as folder:
         timed("save", zoo.save, fit, f"{folder}/fit.nc")
         timed("load", zoo.load, f"{folder}/fit.nc")

@@ -19,7 +19,7 @@ TUNE, CHAINS, TARGET_ACCEPT = 400, 4, 0.85
 # Draws for each chain. The chains run on until the first of these at which the verdict is ok.
 LENGTHS = (1000, 2000, 3000, 4000, 6000, 8000, 12000)
 MAX_ATTEMPTS = 3  # each with smaller steps, while draws diverge
-_MAX_AUTOMATIC_BYTES = 500e6  # of raw draws
+_MAX_AUTOMATIC_BYTES = 800e6  # of raw draws
 _COPIES = 5  # of the draws, while they are converted and diagnosed
 
 
@@ -82,19 +82,19 @@ def run_until_ok(
     began, seeds = time.perf_counter(), np.random.SeedSequence(seed).generate_state(MAX_ATTEMPTS)
     for attempt, state in enumerate(seeds, start=1):
         with closing(_traces(target, run | {"seed": int(state)}, lengths, sampler)) as traces:
-            for raw, statistics in traces:
+            for length, (raw, statistics) in zip(lengths, traces, strict=True):
                 statistics.attrs = {"sampling_time": time.perf_counter() - began}
-                posterior = name_draws(raw)
-                verdict = judge_draws(posterior, statistics)
+                groups = {"posterior": name_draws(raw), "sample_stats": statistics}
+                verdict = judge_draws(**groups)
                 diverged = statistics["diverging"].mean() > MAX_DIVERGENT_SHARE
-                again = diverged and adjustable and attempt < MAX_ATTEMPTS
-                if verdict.ok or again:
+                if diverged and adjustable and attempt < MAX_ATTEMPTS:
                     break
-        if not again:
-            break
+                if verdict.ok or length == lengths[-1]:
+                    run |= {"draws": length, "attempts": attempt, "backend": sampler.backend}
+                    return Sampled(groups, run, verdict)
+                del raw, groups  # or they would be held beside the next, longer ones
         run["target_accept"] = round(1 - (1 - run["target_accept"]) / 3, 4)
-    run |= {"draws": posterior.sizes["draw"], "attempts": attempt, "backend": sampler.backend}
-    return Sampled({"posterior": posterior, "sample_stats": statistics}, run, verdict)
+    raise AssertionError("The last attempt always returns.")
 
 
 def _traces(target: Any, run: dict[str, Any], lengths: list[int], sampler: Sampler) -> Any:

@@ -29,20 +29,22 @@ def posterior_of(problem: Problem, flat: np.ndarray) -> xr.Dataset:
     for name, shape in hierarchy.shapes(design).items():
         draws[name] = flat[..., start : start + prod(shape)].reshape(*flat.shape[:2], *shape)
         start += prod(shape)
-    coefficients = hierarchy.coefficients(design, draws)
-    variables = {
-        each.name: (("participant",), design.natural(each, coefficients)) for each in problem.free
-    }
+    shape = (*flat.shape[:2], len(design.people.ids))
+    variables = {each.name: (("participant",), np.empty(shape)) for each in problem.free}
+    for chain in range(len(flat)):  # one at a time, to spare memory
+        coefficients = hierarchy.coefficients(design, {x: a[chain] for x, a in draws.items()})
+        for each in problem.free:
+            variables[each.name][1][chain] = design.natural(each, coefficients)
     typical = {
         label: LINKS[each.link].to_natural(draws["population"] @ weights)
         for each in problem.free
         for label, weights in design.typical[each.name].items()
     }
     variables["typical"] = (("quantity",), np.stack(list(typical.values()), -1))
-    variables |= {name: (hierarchy.DIMS[name], each) for name, each in draws.items()}  # type: ignore[misc]
+    variables |= {name: (hierarchy.DIMS[name], each.copy()) for name, each in draws.items()}  # type: ignore[misc]
     coords = hierarchy.coordinates(design) | {"quantity": list(typical)}
     coords |= {"chain": list(range(len(flat))), "draw": list(range(flat.shape[1]))}
     return xr.Dataset(
-        {x: (("chain", "draw", *dims), a.copy()) for x, (dims, a) in variables.items()},
+        {x: (("chain", "draw", *dims), a) for x, (dims, a) in variables.items()},
         {name: labels(values) for name, values in coords.items()},
     )
