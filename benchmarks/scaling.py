@@ -17,10 +17,11 @@ nutpie.sample = lambda *_, **__: (print("null", flush=True), os._exit(0))
 zoo.fit("rlddm", zoo.datasets.load("valence_feedback").query(f"participant <= {sys.argv[1]}"))
 """
 _WHOLE_FIT = """
-import json, resource, sys, time, zoo
+import json, sys, time, zoo
 began = time.perf_counter()
 fit = zoo.fit("rlddm", sys.argv[1], seed=1, progress=False)
-seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+seconds = time.perf_counter() - began
+peak = 1.024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 print(json.dumps([seconds, peak / 1e6, fit.posterior.sizes["draw"], zoo.diagnose(fit).ok]))
 """
 _HELP = """

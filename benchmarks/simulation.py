@@ -54,7 +54,7 @@ print(json.dumps(results))
 """
 
 _REPLICATIONS = """
-import json, resource, sys, time
+import json, sys, time
 import zoo
 
 design = zoo.datasets.valence_task(100, trials=25)
@@ -65,8 +65,8 @@ call, draws = getattr(zoo, sys.argv[1]), int(sys.argv[2])
 call(fit, draws=1, seed=1)
 began = time.process_time()
 call(fit, draws=draws, seed=1)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-peak *= 1 if sys.platform == "darwin" else 1024
+# Not ru_maxrss, which starts at the parent's peak.
+peak = 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 print(json.dumps([
     {"task": f"zoo.{sys.argv[1]}, {draws:,} replications", "trials": draws * len(design),
      "seconds": time.process_time() - began, "peak_megabytes": peak / 1e6}
