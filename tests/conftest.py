@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,14 @@ def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data sets are not beside this checkout, in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and so would a test of it."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture

@@ -184,14 +184,14 @@ def test_a_seed_gives_the_same_draws_in_any_units(fit, table):
 
 def test_sampling_lengthens_up_to_its_cap(table, monkeypatch):
     monkeypatch.setattr(nuts, "LENGTHS", (10, 20, 40))
-    monkeypatch.setattr(nuts, "judge_draws", lambda *_: Verdict(("Too short.",), (), {}))
+    monkeypatch.setattr(nuts, "judge_draws", lambda **_: Verdict(("Too short.",), (), {}))
     capped = fit_cells(table, tune=50, target_accept=0.7)
     run = {"tune": 50, "chains": 4, "target_accept": 0.7, "draws": 40, "attempts": 1}
     assert record.recorded(capped, "run") == run | {"backend": "numba"}
     assert capped["posterior"].sizes["draw"] == 40
 
 
-def test_an_interrupt_raises(table, monkeypatch):
+def test_an_interrupt_raises(table, monkeypatch, interruptible):
     sample = nutpie.sample
 
     def interrupted(*args, **options):

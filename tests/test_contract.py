@@ -122,7 +122,10 @@ def typical_values(model):
 @pytest.fixture(scope="module", params=TRIAL_MODELS)
 def fitted(request):
     truth = typical_values(request.param)
-    data = zoo.simulate(request.param, zoo.datasets.valence_task(4, sessions=1), truth, seed=1)
+    design = zoo.datasets.valence_task(4, sessions=1)
+    if "rho" in truth:  # outcomes of 0 and 1 would say nothing about a power
+        design["payoff_1"] = design["payoff_1"] / 2
+    data = zoo.simulate(request.param, design, truth, seed=1)
     with warnings.catch_warnings(action="ignore", category=zoo.ConvergenceWarning):
         fit = zoo.fit(
             request.param, data, seed=1, draws=150, tune=150, chains=2, cores=1, progress=False

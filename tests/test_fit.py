@@ -157,7 +157,7 @@ def test_a_short_run_warns_and_a_default_one_lengthens(monkeypatch):
     assert fit.posterior.equals(in_turns.posterior)
 
 
-def test_ctrl_c_gives_no_fit():
+def test_ctrl_c_gives_no_fit(interruptible):
     quick()
     threading.Timer(1, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):

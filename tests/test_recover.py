@@ -70,6 +70,7 @@ def test_a_fitted_population_carries_to_a_new_design():
     origin = origin_of(fit, diffusion_design(50, centre=2), None, None, {})
     rng = np.random.default_rng(1)
     drawn = np.mean([origin.learners(rng).coefficients[0] for _ in range(100)], axis=(0, 1))
+    drawn = origin.design.own_uncentre @ drawn  # to the intercept at a dose of 0
     np.testing.assert_allclose(drawn[:4], zoo.effects(fit)["mean"][:4], atol=0.07)
     result = zoo.recover(fit, method="map", replications=2, **QUIETLY)
     assert result.estimates.query("level == 'participant'")["true"].is_unique
