@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,12 @@ class ConvergenceWarning(UserWarning):
 def warn(message: str, category: type[Warning] = DataWarning) -> None:
     """Warn from the user's own line, however deep in the package we are."""
     warnings.warn(message, category, skip_file_prefixes=(str(Path(__file__).parent),))
+
+
+def require_count(name: str, count: Any) -> int:
+    if not isinstance(count, Integral) or int(count) < 1:
+        raise ValueError(f"`{name}` must be a positive whole number, not {count!r}.")
+    return int(count)
 
 
 def refuse_rows(table: pd.DataFrame, bad: Any, column: str, problem: str, remedy: str) -> None:

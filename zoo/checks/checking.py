@@ -14,13 +14,13 @@ from zoo import record
 from zoo.checks import reduction, sources
 from zoo.checks.answers import answers_of
 from zoo.checks.outcomes import schedule_for
-from zoo.checks.prediction import Replicator, anova_cells, is_anova, replicator_of, require_count
+from zoo.checks.prediction import Replicator, anova_cells, is_anova, replicator_of
 from zoo.checks.reduction import OwnStatistics, Statistics, Tables, Wanted
 from zoo.checks.simulator import Behaviour
 from zoo.checks.study import has_deadline
 from zoo.data import checks
 from zoo.data.factors import is_factor
-from zoo.errors import DataError
+from zoo.errors import DataError, require_count
 
 _VALUES = ["observed", "predicted", "lower", "upper", "p_value"]
 # Each table's labels, after `model` and `statistic`; None stands for the `by` columns.

@@ -12,10 +12,9 @@ import xarray as xr
 
 from zoo.checks import refitting
 from zoo.checks.checking import named_models, same_trials
-from zoo.checks.prediction import require_count
 from zoo.checks.refitting import Fitter
 from zoo.checks.study import Model, Study, card_of
-from zoo.errors import ConvergenceWarning, warn
+from zoo.errors import ConvergenceWarning, require_count, warn
 
 type Criterion = str | Callable[[xr.DataTree], Any]
 _TIED = 1e-6

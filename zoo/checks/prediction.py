@@ -13,6 +13,7 @@ from zoo.checks import sources
 from zoo.checks.simulator import Behaviour, Simulator
 from zoo.checks.study import Model, study_of
 from zoo.data.streams import option_columns
+from zoo.errors import require_count
 from zoo.inference.fits import spaced_draws
 from zoo.limits import require_memory
 from zoo.modelling.problem import Problem
@@ -152,12 +153,6 @@ def anova_cells(
     if given := [name for name, value in unwanted.items() if value is not None]:
         raise ValueError(f"`{given[0]}` does not apply to an ANOVA, which replicates cell means.")
     return anova.predict(fit, require_count("draws", draws), rng)
-
-
-def require_count(name: str, count: Any) -> int:
-    if not isinstance(count, int | np.integer) or count < 1:
-        raise ValueError(f"`{name}` must be a positive whole number, not {count!r}.")
-    return int(count)
 
 
 def _labels(problem: Problem) -> np.ndarray:

@@ -11,11 +11,10 @@ import xarray as xr
 
 from zoo import record, results
 from zoo.checks import refitting
-from zoo.checks.prediction import require_count
 from zoo.checks.refitting import Fitter, Origin
 from zoo.checks.sources import Learners
 from zoo.checks.study import Model, Study
-from zoo.errors import ConvergenceWarning, warn
+from zoo.errors import ConvergenceWarning, require_count, warn
 from zoo.hierarchy import draws as hierarchy
 from zoo.hierarchy.design import labels
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data import checks
+from zoo.errors import require_count
 
 REACHING_CONDITIONS = ["Standard", "Binary", "Spatial"]
 
@@ -128,5 +129,4 @@ def _grid(**counts: int) -> pd.DataFrame:
 
 def _require_counts(**counts: Any) -> None:
     for name, count in counts.items():
-        if not isinstance(count, int | np.integer) or count < 1:
-            raise ValueError(f"`{name}` must be a positive whole number, not {count!r}.")
+        require_count(name, count)

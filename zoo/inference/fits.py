@@ -8,7 +8,7 @@ import xarray as xr
 
 from zoo import record
 from zoo.cards.registry import trial_card
-from zoo.errors import DataWarning
+from zoo.errors import DataWarning, require_count
 from zoo.hierarchy import draws as hierarchy
 from zoo.inference.nuts import Sampler
 from zoo.inference.optimising import optimise
@@ -94,8 +94,7 @@ def coefficient_draws(problem: Problem, fit: xr.DataTree, which: Any = slice(Non
 
 def spaced_draws(fit: xr.DataTree, count: int) -> np.ndarray:
     """The indices of at most `count` draws, spread evenly over all chains."""
-    if not isinstance(count, int | np.integer) or count < 1:
-        raise ValueError(f"`draws` must be a positive whole number, not {count!r}.")
+    require_count("draws", count)
     total = fit["posterior"].sizes["chain"] * fit["posterior"].sizes["draw"]
     return np.linspace(0, total - 1, min(count, total)).astype(int)
 

@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 from tqdm import tqdm
 
+from zoo.errors import require_count
 from zoo.inference.verdict import MAX_DIVERGENT_SHARE, Verdict, judge_draws
 from zoo.limits import require_memory
 
@@ -38,9 +39,8 @@ class Sampler:
     def __post_init__(self) -> None:
         check_backend(self.backend)
         for name in ("draws", "tune", "chains", "cores"):
-            value = getattr(self, name)
-            if value is not None and (not isinstance(value, int | np.integer) or value < 1):
-                raise ValueError(f"`{name}` must be a positive whole number, not {value!r}.")
+            if (value := getattr(self, name)) is not None:
+                require_count(name, value)
         if self.target_accept is not None and not 0 < self.target_accept < 1:
             raise ValueError(f"`target_accept` must lie between 0 and 1, not {self.target_accept}.")
 

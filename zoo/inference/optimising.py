@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from zoo.errors import DataError
+from zoo.errors import DataError, require_count
 from zoo.hierarchy.covariates import unidentified
 from zoo.hierarchy.design import labels as term_labels
 from zoo.inference import modes, newton
@@ -21,8 +21,8 @@ def optimise(
     problem: Problem, method: str, starts: int | None, seed: int
 ) -> tuple[dict[str, xr.Dataset], dict[str, Any]]:
     """Unless `starts` is given, more are tried for anyone whose best optimum was found once."""
-    if starts is not None and (not isinstance(starts, int | np.integer) or starts < 1):
-        raise ValueError(f"`starts` must be a positive whole number, not {starts!r}.")
+    if starts is not None:
+        require_count("starts", starts)
     _require_estimable(problem, method)
     terms, rng = problem.design.coefficients, np.random.default_rng(seed)
     unit, *bounds = (terms[name].to_numpy() for name in ("unit", "lower", "upper"))

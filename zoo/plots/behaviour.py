@@ -14,6 +14,7 @@ from zoo import record
 from zoo.data import checks, streams
 from zoo.data.factors import encode
 from zoo.data.reading import read
+from zoo.errors import require_count
 from zoo.plots import style
 
 _USUAL_FACTORS = ("valence", "feedback", "condition", "group")
@@ -172,5 +173,4 @@ def _listed(names: str | Sequence[str]) -> list[str]:
 
 
 def _require_bins(bins: int) -> None:
-    if not isinstance(bins, int | np.integer) or bins < 1:
-        raise ValueError(f"`bins` must be a positive whole number, not {bins!r}.")
+    require_count("bins", bins)

@@ -12,8 +12,8 @@ import xarray as xr
 
 from zoo import record, storage
 from zoo.checks.checking import check
-from zoo.checks.prediction import require_count
 from zoo.comparison.result import Comparison
+from zoo.errors import require_count
 from zoo.reporting import sections
 from zoo.reporting.blocks import Block, Items, Text, attempt
 from zoo.reporting.methods import comparison_references, methods, references
