@@ -40,6 +40,7 @@ from .responses.race import Race as Race
 from .responses.softmax import SOFTMAX as SOFTMAX
 from .responses.timed import Timed as Timed
 from .results.correlations import correlations as correlations
+from .results.events import write_events as write_events
 from .results.latents import latents as latents
 from .results.reliability import reliability as reliability
 from .results.sensitivity import sensitivity as sensitivity
