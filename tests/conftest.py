@@ -3,17 +3,33 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from xdist.scheduler import LoadFileScheduling
 
 from zoo.cards import registry
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
-LONGEST_FILES = ["notebooks", "engine", "fit", "docs", "cli", "anova", "compare", "contract"]
+LONGEST_BATCHES = ["notebooks", "engine", "fit", "docs", "cli", "anova", "compare", "contract"]
+
+
+def batch_of(test):
+    """The name of a test's file, or of its folder, whose files share their fixtures."""
+    path = Path(test.partition("::")[0])
+    return (path.parts[1] if len(path.parts) > 2 else path.stem).removeprefix("test_")
+
+
+class ByBatch(LoadFileScheduling):
+    def _split_scope(self, nodeid):
+        return batch_of(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return ByBatch(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files go first, or one process would end on one while the other sits idle."""
-    places = {f"test_{name}": place for place, name in enumerate(LONGEST_FILES)}
-    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+    """The longest batches go first, or one process would end on one while the other sits idle."""
+    places = {name: place for place, name in enumerate(LONGEST_BATCHES)}
+    items.sort(key=lambda item: places.get(batch_of(item.nodeid), len(places)))
 
 
 @pytest.fixture(scope="session")
