@@ -97,6 +97,24 @@ def test_the_cache_works_offline_and_is_repaired(mirror, tmp_path):
     pd.testing.assert_frame_equal(zoo.datasets.fetch("hddm_rl", mirror=mirror), first)
 
 
+def test_the_notice_of_a_download_names_no_place(mirror, caplog):
+    zoo.datasets.fetch("hddm_rl", mirror=mirror)
+    (notice,) = [each for each in caplog.messages if each.startswith("Downloading")]
+    assert "1 file of hddm_rl" in notice and "/" not in notice and "\\" not in notice
+
+
+def test_download_gives_the_authors_files_and_overwrites_none(mirror, real_data, tmp_path):
+    folder = tmp_path / "raw" / "new"
+    (copy,) = zoo.datasets.download("hddm_rl", folder, mirror=mirror)
+    assert copy.read_bytes() == (real_data / "upstream" / place("hddm_rl")).read_bytes()
+    assert zoo.datasets.download("hddm_rl", folder) == [copy] == list(folder.iterdir())
+    copy.write_text("my own edit")
+    with pytest.raises(FileExistsError, match="another folder"):
+        zoo.datasets.download("hddm_rl", folder)
+    assert copy.read_text() == "my own edit"
+    assert len(zoo.datasets.fetch("hddm_rl")) == 5280
+
+
 def test_files_copied_into_a_cache_need_no_network(real_data, tmp_path):
     copy = tmp_path / "elsewhere" / place("rlssm")
     copy.parent.mkdir(parents=True)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import tomllib
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -56,24 +57,62 @@ def fetch(
         mirror: An address that serves `OWNER/REPOSITORY/COMMIT/PATH` in place of GitHub. By default
             `$ZOO_DATA_MIRROR`. The same checksums apply.
     """
+    files, entry = _cached(name, cache, mirror), catalogue()[name]
+    table = read(_CONVERTERS[name](files) if name in _CONVERTERS else next(iter(files.values())))
+    source = f"https://github.com/{entry['repository']}/tree/{_version(entry)}"
+    table.attrs |= {"citation": entry["citation"], "licence": entry["licence"], "source": source}
+    table.attrs["notes"].append(f"Data from {entry['citation']} Licence: {entry['licence']}.")
+    return table
+
+
+def download(
+    name: str,
+    folder: str | os.PathLike[str],
+    *,
+    cache: str | os.PathLike[str] | None = None,
+    mirror: str | None = None,
+) -> list[Path]:
+    """Put a public data set's files in a folder, as their authors wrote them, and list them.
+
+    >>> zoo.datasets.download("pst_turi2017", "raw")
+
+    Args:
+        name: As for `fetch`, which gives the same data as a trial table.
+        folder: It is made if need be. A file there that differs from the authors' is an error.
+        cache: As for `fetch`.
+        mirror: As for `fetch`.
+    """
+    files = _cached(name, cache, mirror)
+    copies = {Path(folder).expanduser() / file: path for file, path in files.items()}
+    for copy, path in copies.items():
+        if copy.exists() and copy.read_bytes() != path.read_bytes():
+            raise FileExistsError(
+                f"{copy} exists, and is not the authors' file. Move it, or give another folder."
+            )
+    for copy, path in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if not copy.exists():
+            shutil.copyfile(path, copy)
+    return list(copies)
+
+
+def _version(entry: dict[str, Any]) -> str:
+    return f"{entry['commit']}/{entry['folder']}".rstrip("/")
+
+
+def _cached(name: str, cache: str | os.PathLike[str] | None, mirror: str | None) -> dict[str, Path]:
     entries = catalogue()
     if name not in entries:
         raise ValueError(f"There is no public data set {name!r}. Choose from {', '.join(entries)}.")
     entry = entries[name]
     root = cache or os.environ.get("ZOO_DATA_CACHE") or pooch.os_cache("decision-zoo")
     host = mirror or os.environ.get("ZOO_DATA_MIRROR") or _HOST
-    version = f"{entry['commit']}/{entry['folder']}".rstrip("/")
-    place = f"{entry['repository']}/{version}"
+    place = f"{entry['repository']}/{_version(entry)}"
     address, folder = f"{host.rstrip('/')}/{place}", Path(root).expanduser() / place
-    files = _download(name, entry["sha256"], address, folder)
-    table = read(_CONVERTERS[name](files) if name in _CONVERTERS else next(iter(files.values())))
-    source = f"https://github.com/{entry['repository']}/tree/{version}"
-    table.attrs |= {"citation": entry["citation"], "licence": entry["licence"], "source": source}
-    table.attrs["notes"].append(f"Data from {entry['citation']} Licence: {entry['licence']}.")
-    return table
+    return _retrieved(name, entry["sha256"], address, folder)
 
 
-def _download(name: str, checksums: dict[str, str], address: str, folder: Path) -> dict[str, Path]:
+def _retrieved(name: str, checksums: dict[str, str], address: str, folder: Path) -> dict[str, Path]:
     """Each file's place in the cache. Only those absent or damaged are downloaded."""
     files = {file: folder / file for file in checksums}
     needed = [
@@ -86,7 +125,7 @@ def _download(name: str, checksums: dict[str, str], address: str, folder: Path) 
     # Made first, so that a folder we cannot write to is not blamed on the network.
     for parent in {path.parent for path in files.values()}:
         parent.mkdir(parents=True, exist_ok=True)
-    _log.warning(f"Downloading {count(len(needed), 'file')} of {name} from {address} to {folder}.")
+    _log.warning(f"Downloading {count(len(needed), 'file')} of {name}, to keep for next time.")
 
     def retrieve(file: str) -> None:
         path = files[file]
