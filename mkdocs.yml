@@ -1,4 +1,4 @@
-# Build with `mkdocs build`. It runs the notebooks, and keeps their outputs in .notebook_cache/.
+# Build with `mkdocs build`. It runs each page's code, and keeps the outputs in .notebook_cache/.
 site_name: decision-zoo
 site_description: Fast hierarchical Bayesian models of learning and decisions
 strict: true
@@ -50,14 +50,17 @@ validation:
 
 nav:
   - Home: index.md
+  - Tutorial:
+      - tutorial.md
+      - choosing.md
+      - glossary.md
   - Gallery:
       - notebooks/index.md
       - notebooks/quick_start.md
       - notebooks/valence_and_feedback.md
       - notebooks/accumulator_rivals.md
       - notebooks/credit_assignment.md
-      - notebooks/model_comparison.md
-      - notebooks/groups_and_covariates.md
+      - notebooks/patients_and_reliability.md
       - notebooks/recovery_study.md
       - notebooks/own_model.md
       - notebooks/wiener_in_pymc.md
@@ -111,6 +114,7 @@ nav:
       - models/index.md  # a page for each card is added here
   - API: api.md
   - About:
+      - evidence.md
       - papers.md
       - benchmarks.md
       - architecture.md

@@ -99,8 +99,9 @@ plt.show()
 # - **Values set the drift.** This survives: the coefficient hardly moves in any experiment.
 # - **Conflict raises the threshold.** The coefficient grows a little with collapsing boundaries,
 #   but stays small: from 0.01 to 0.16, on a scale of 0 to 1. It cannot be negative, so its interval
-#   is no evidence of an effect; [a comparison](../docs/comparison.md#a-ranking-on-real-data) of
-#   plain models finds no clear gain from it.
+#   is no evidence of an effect;
+#   [a comparison](../docs/evidence.md#a-ranking-of-diffusion-models) of plain models finds no
+#   clear gain from it.
 # - **A bad context lengthens the non-decision time.** This survives collapsing boundaries in all
 #   four experiments, but only partly survives a threshold that reads the context. It then holds in
 #   experiments 3 and 4. In experiment 2, the largest, the effect moves to the threshold, and

@@ -79,4 +79,4 @@ zoo.save(fit, "fit.nc")
 zoo.report(zoo.load("fit.nc"), "fit.html")
 
 # %% [markdown]
-# Next, [read your own data](../docs/data.md) or [compare models](model_comparison.py).
+# Next, [read your own data](../docs/data.md) or [follow the tutorial](../docs/tutorial.md).

@@ -1,17 +1,14 @@
 """Every notebook, with fewer people, draws and replications than the site shows."""
 
-import bambi
 import jupytext
-import pymc as pm
 import pytest
-from examples import ROOT, reader  # noqa: F401
+from examples import LONG, ROOT, reader, reduced, short_chains  # noqa: F401
 
 import zoo
 
-SHORT = {"draws": 100, "tune": 150, "chains": 2, "cores": 1}
 SLOW = ["accumulator_rivals"]  # It makes 17 fits, of seven models.
 NOTEBOOKS = [
-    pytest.param(path.stem, marks=[pytest.mark.slow] * (path.stem in SLOW))
+    pytest.param(path.stem, marks=LONG if path.stem in SLOW else [])
     for path in sorted(ROOT.glob("notebooks/*.py"))
 ]
 
@@ -34,9 +31,10 @@ FINDINGS = {
     "credit_assignment": lambda comparison, slope, **_: (
         comparison.index[0] == "gating" and slope.quantile(0.975) < 0
     ),
-    "model_comparison": lambda by_trial, **_: by_trial.index[0] == "rlddm",
-    "groups_and_covariates": lambda fit, **_: (
-        (zoo.effects(fit).query("term != 'Intercept'")["upper"] < 0).tolist() == [False, True, True]
+    "patients_and_reliability": lambda effects, reliability, two_stage, **_: (
+        (effects["upper"] < 0).tolist() == [True, True, False]
+        and two_stage < reliability["mean"].item()
+        and abs(reliability["mean"].item() - 0.8) < 0.2
     ),
     "recovery_study": lambda individuals, **_: (
         individuals.groupby("trials")["rmse"].sum().idxmin() == 400
@@ -46,37 +44,9 @@ FINDINGS = {
 }
 
 
-@pytest.fixture
-def reduced(monkeypatch, reader):  # noqa: F811
-    def override(owner, name, **settings):
-        call = getattr(owner, name)
-
-        def smaller(*arguments, **options):
-            optimised = options.get("method") in ("map", "mle")
-            return call(*arguments, **options | ({} if optimised else settings))
-
-        monkeypatch.setattr(owner, name, smaller)
-
-    def thin(name):
-        call = getattr(zoo.datasets, name)
-        monkeypatch.setattr(zoo.datasets, name, lambda x: call(x).query("participant % 5 == 1"))
-
-    for owner, name in [(zoo, "fit"), (pm, "sample"), (bambi.Model, "fit")]:
-        override(owner, name, **SHORT)
-    override(zoo, "recover", replications=1, executor=1, **SHORT)
-    override(zoo, "recover_models", replications=1, executor=1)
-    override(zoo, "compare", allow_failed=True)
-    override(zoo, "check", draws=20)
-    thin("load")
-    thin("fetch")
-    return reader
-
-
-# Chains this short fail their verdict. The site's build stops at any such warning.
-@pytest.mark.filterwarnings("ignore::zoo.ConvergenceWarning")
-@pytest.mark.filterwarnings("ignore:DataTree.ds is deprecated:FutureWarning:bambi")
+@short_chains
 @pytest.mark.parametrize("name", NOTEBOOKS)
-def test_a_notebook_runs_and_reaches_its_finding(name, reduced):
+def test_a_notebook_runs_and_reaches_its_finding(name, reduced):  # noqa: F811
     notebook, thumbnails = jupytext.read(ROOT / "notebooks" / f"{name}.py"), []
     for number, cell in enumerate(notebook.cells, start=1):
         if cell.cell_type == "code":

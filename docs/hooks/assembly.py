@@ -1,11 +1,16 @@
-"""The hooks of mkdocs.yml: add the generated pages, adapt links, and render equations."""
+"""The hooks of mkdocs.yml: run the code, add generated pages, adapt links and render equations."""
 
 import html
+import logging
+import os
 import posixpath
 import re
-from pathlib import PurePosixPath
+import sys
+from pathlib import Path, PurePosixPath
+from tempfile import gettempdir
 from typing import Any
 
+import execution
 import gallery
 import model_pages
 from execution import ROOT
@@ -13,6 +18,7 @@ from latex2mathml.converter import convert
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
+from outputs import ExecutedPage
 
 # Place in the repository -> place on the site.
 _OUTSIDE_DOCS = {
@@ -25,15 +31,22 @@ _OUTSIDE_DOCS = {
 }
 _LINK = re.compile(r"(?<=\]\()(?!\w+:)[^)#\s]+(?=[)#])")
 _MATH = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
+_log = logging.getLogger("mkdocs.hooks")
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     sections = {name: pages for entry in config.nav or [] for name, pages in entry.items()}
     notebooks = [(ROOT / page).with_suffix(".py") for page in sections["Gallery"][1:]]
-    models = dict(model_pages.pages())
     sections["Models"][:] = model_pages.navigation()
-    copies = {place: (ROOT / source).read_bytes() for source, place in _OUTSIDE_DOCS.items()}
-    for place, content in (copies | models | dict(gallery.pages(notebooks))).items():
+    environment = execution.environment_key()
+    for source, place in _OUTSIDE_DOCS.items():
+        files.append(File.generated(config, place, abs_src_path=str(ROOT / source)))
+    generated = dict([*model_pages.pages(), *gallery.pages(notebooks, environment)])
+    for file in files.documentation_pages():
+        page = ExecutedPage(file.src_uri, file.content_string, environment)
+        file.content_string = page.text
+        generated |= page.images
+    for place, content in generated.items():
         files.append(File.generated(config, place, content=content))
     return files
 
@@ -72,3 +85,11 @@ def on_page_content(content: str, **_: Any) -> str:
         return convert(html.unescape(math[2]), display="block" if math[1] == "div" else "inline")
 
     return _MATH.sub(rendered, content)
+
+
+def on_post_page(output: str, page: Page, **_: Any) -> None:
+    """A path of the machine that built the site is no use to a reader, and stops a strict build."""
+    ours = [os.environ.get(name, "") for name in ("ZOO_DATA_CACHE", "ZOO_DATA_MIRROR")]
+    for place in map(str, [ROOT, Path.home(), sys.prefix, gettempdir(), *ours]):
+        if len(place) > 1 and re.search(rf"(?<![\w.<]){re.escape(place)}(?!\w)", output):
+            _log.warning(f"{page.file.src_uri} shows {place}, a path of this machine.")

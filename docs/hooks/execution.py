@@ -1,4 +1,4 @@
-"""Runs a notebook, or takes its outputs from the cache."""
+"""Runs the code of a page or a notebook, or takes its outputs from the cache."""
 
 import logging
 import os
@@ -8,15 +8,22 @@ from importlib.metadata import distributions
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import jupytext
 import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 ROOT = Path(__file__).parents[2]
 CACHE = ROOT / ".notebook_cache"
-# Bambi 0.21 calls a name that xarray has deprecated.
-_QUIET = {"PYTHONWARNINGS": "ignore::FutureWarning:bambi.utils"}
+_VARIABLES = {
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+    # Bambi 0.21 calls a name that xarray has deprecated.
+    "PYTHONWARNINGS": "ignore::FutureWarning:bambi.utils",
+}
+# Tables show three decimals, or two digits of a smaller number.
+_TABLES = """import pandas
+pandas.options.display.float_format = lambda x: f"{x:.2g}" if abs(x) < 0.01 else f"{round(x, 3):g}"
+pandas.options.display.max_colwidth = None
+pandas.options.display.width = 110"""
 _log = logging.getLogger("mkdocs.hooks")
 
 
@@ -31,22 +38,19 @@ def environment_key() -> str:
     return digest.hexdigest()
 
 
-def executed(path: Path, environment: str) -> NotebookNode:
-    """The notebook with its outputs. An edit to its prose alone does not run it again."""
-    notebook = jupytext.read(path)
-    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    key = sha256(repr([environment, *(cell.source for cell in cells)]).encode()).hexdigest()
-    cached = CACHE / f"{path.stem}-{key[:16]}.ipynb"
+def executed(place: str, sources: list[str], environment: str) -> list[list[NotebookNode]]:
+    """Each source's outputs, run in order in an empty folder. Prose is no part of the key."""
+    sources = [_TABLES, *sources]
+    key = sha256(repr([environment, *sources]).encode()).hexdigest()
+    cached = CACHE / place / f"{key[:16]}.ipynb"
     if not cached.exists():
-        _log.info(f"Running {path.name}")
-        code = nbformat.v4.new_notebook(cells=cells)
+        _log.info(f"Running {place}")
+        code = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(x) for x in sources])
         with TemporaryDirectory() as folder:
             client = NotebookClient(code, kernel_name="python3", coalesce_streams=True)
-            client.execute(cwd=folder, env=os.environ | _QUIET)
-        CACHE.mkdir(exist_ok=True)
-        for stale in CACHE.glob(f"{path.stem}-*.ipynb"):
+            client.execute(cwd=folder, env=os.environ | _VARIABLES)
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        for stale in cached.parent.iterdir():
             stale.unlink()
         nbformat.write(code, cached)
-    for cell, done in zip(cells, nbformat.read(cached, as_version=4).cells, strict=True):
-        cell.outputs = done.outputs
-    return notebook
+    return [cell.outputs for cell in nbformat.read(cached, as_version=4).cells[1:]]
