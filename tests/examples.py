@@ -19,7 +19,9 @@ SHORT = {"draws": 100, "tune": 150, "chains": 2, "cores": 1}
 LONG = [pytest.mark.slow, pytest.mark.docs]
 # Chains this short fail their verdict. The site's build stops at any such warning.
 short_chains = pytest.mark.filterwarnings(
-    "ignore::zoo.ConvergenceWarning", "ignore:DataTree.ds is deprecated:FutureWarning:bambi"
+    "ignore::zoo.ConvergenceWarning",
+    "ignore:Estimated shape parameter of Pareto:UserWarning",
+    "ignore:DataTree.ds is deprecated:FutureWarning:bambi",
 )
 
 
