@@ -68,7 +68,7 @@ def require_every_number_true(fit, text=None):
 
 
 def _software(claims):
-    claims.hold("The seed was #,", claims.fit.attrs["seed"])
+    claims.hold("the random seed #", claims.fit.attrs["seed"])
     for name, number in record.recorded(claims.fit, "versions").items():
         assert claims.fit.attrs["format_version"] == 1 or number == version(name)
         claims.quote(f"{name} {number}")
@@ -77,8 +77,8 @@ def _software(claims):
 def _citations(claims):
     """Each work that is cited must be among the references, by its first author and year."""
     card = zoo.card(claims.fit.attrs["model"])
-    for words in (card.description, card.caveat):
-        claims.rest = claims.rest.replace(words, " ") if words else claims.rest
+    if card.description:
+        claims.rest = re.sub(re.escape(card.description), " ", claims.rest, flags=re.IGNORECASE)
     references = methods.references(subject_of(claims.fit))
     cited = r"follows (\S+?),? [^(]*\((\d{4})\)|\((\S+) (?:et al\. |& \w+ )?(\d{4})\)"
     for found in list(re.finditer(cited, claims.rest)):
@@ -97,7 +97,10 @@ def _cells(claims):
 def _trials(claims):
     table, fit = claims.table, claims.fit
     claims.hold("to # trials from # participants?", len(table), table["participant"].nunique())
-    claims.hold("; # trials entered", fit["observed_data"].sizes["trial"])
+    if (scored := fit["observed_data"].sizes["trial"]) == len(table):
+        claims.quote("all of which entered")
+    else:
+        claims.hold(", # of which entered", scored)
     if listed := re.search(r"The options were (.*?)\.(?: |$)", claims.rest):
         declared = zoo.card(fit.attrs["model"]).task.options
         labels = sorted(declared or table["choice"].dropna().unique())
@@ -109,8 +112,11 @@ def _trials(claims):
     summary = zoo.summary(fit)
     for name, value in summary.loc[summary["fixed"], "mean"].items():
         claims.hold(rf"\b{name} at #", value)
-    for name, formula in claims.options["formulas"].items():
-        claims.quote(f"{name} ~ {formula}")
+    stated = {}
+    for found in re.finditer(r"link scale, (.*?) followed the regression ~ (.*?)\. ", claims.rest):
+        stated |= dict.fromkeys(re.split(", | and ", found[1]), found[2])
+        claims.quote(found[0])
+    assert stated == claims.options["formulas"]
     if "participant_sd" in fit["posterior"]:
         for name, term in zoo.effects(fit, "participant_sd")[["parameter", "term"]].to_numpy():
             named = name if term == "Intercept" else f"{name}[{term}]"

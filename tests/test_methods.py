@@ -110,5 +110,5 @@ def test_the_default_slopes_are_listed_though_the_formula_lacks_them():
     settings = {"draws": 20, "tune": 50, "chains": 2, "seed": 1, "progress": False}
     with pytest.warns(zoo.ConvergenceWarning):
         fit = zoo.fit("td", ragged(), formulas={"alpha": "valence"}, **settings)
-    listed = "Participants differed in alpha[Intercept], alpha[valence], inverse_temperature,"
+    listed = "Participants differed in alpha[Intercept], alpha[valence] and inverse_temperature,"
     assert listed in text_of(fit)

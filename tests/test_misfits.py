@@ -1,4 +1,4 @@
-"""A check names a timed model's misfit and its remedy. All data are simulated."""
+"""A check names a model's misfit and its remedy. All data are simulated."""
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ def test_excess_misses_and_slow_errors_point_to_collapsing_bounds(collapsing, tm
     assert "Errors are slower" in slowing and '"drift_variability"' in slowing
     assert misses in repr(result)
     page = zoo.report(fit, tmp_path / "fit.html", draws=20).read_text()
-    assert "The model ddm misfits. It predicts too many missed trials" in page
+    assert page.index("It predicts too many missed trials") < page.index("<nav>")
     assert findings(zoo.fit("ddm", collapsing, free=["collapse"], **QUICKLY)) == []
 
 
@@ -49,6 +49,7 @@ def test_the_observed_symptoms_match_pandas(collapsing):
             "misses": len(collapsing) - len(answered),
             "slowing of errors": medians[False] - medians[True],
             "fastest accuracy": right[fast].groupby(answered["participant"]).mean().mean(),
+            "first option": (answered["choice"] == 0).mean(),
         },
         rel=1e-5,
     )
@@ -85,3 +86,45 @@ def test_a_remedy_that_is_in_use_is_not_offered_again(collapsing):
     held = {"collapse": {"mean": -6, "sd": 0.01}}
     misses, slowing = findings(zoo.fit("ddm", collapsing, priors=held, **QUICKLY))
     assert "Try" not in misses and slowing.endswith('Try free=["collapse", "drift_variability"].')
+
+
+@pytest.mark.parametrize("one_step_ahead", [False, True])
+def test_a_habit_of_repeating_points_to_stickiness(one_step_ahead):
+    truth = {"alpha": 0.3, "inverse_temperature": 4, "stickiness": 0.25}
+    data = zoo.simulate("td", zoo.datasets.valence_task(8), truth, seed=1)
+    data = data.sample(frac=1, random_state=1)
+
+    def checked(**options):
+        fit = zoo.fit("td", data, method="map", starts=3, seed=1, **options)
+        return zoo.check(fit, draws=60, one_step_ahead=one_step_ahead, seed=1)
+
+    result = checked()
+    assert 'Try free=["stickiness"]' in result.findings["td"][0]
+    assert checked(free=["stickiness"]).findings["td"] == []
+    streams = data.sort_values("trial").groupby(["participant", "session", "context"])
+    stays = (streams["choice"].diff() == 0).where(streams.cumcount() > 0).astype(float)
+    surplus = streams["outcome"].shift() - streams["outcome"].transform("mean")
+    assert result.symptoms.set_index("statistic")["observed"].to_dict() == pytest.approx(
+        {
+            "staying": stays.mean(),
+            "effect of the last outcome": stays[surplus > 0].mean() - stays[surplus < 0].mean(),
+        }
+    )
+
+
+def test_a_favoured_response_points_to_the_bias():
+    data = simulated("ddm", PLAIN | {"bias": 0.6}, deadline=5.0)
+    assert findings(zoo.fit("ddm", data, **QUICKLY))[-1].endswith('Try free=["bias"].')
+    assert findings(zoo.fit("ddm", data, free=["bias"], **QUICKLY)) == []
+
+
+@pytest.mark.slow
+def test_a_drifting_reach_points_to_noise_in_learning():
+    truth = {"rate": 0.1, "retention": 0.97, "noise": 2, "noise_learning": 1}
+    data = zoo.simulate("state_space", zoo.datasets.design("state_space", 8), truth, seed=1)
+    fit = zoo.fit("state_space", data, method="map", seed=1)
+    result = zoo.check(fit, draws=60, seed=1)
+    change = data.sort_values("trial").groupby("participant")["hand_angle"].diff().abs().mean()
+    assert result.symptoms["observed"].item() == pytest.approx(change, rel=1e-5)
+    assert result.findings["state_space"][0].endswith('Try free=["noise_learning"].')
+    assert findings(zoo.fit("state_space", data, free=["noise_learning"], method="map")) == []

@@ -21,7 +21,7 @@ def test_collapsing_bounds_cure_the_first_papers_model(fontanesi, passing, exper
     if experiment == 1:
         misses = result.findings["plain"][0]
         assert "too many missed trials" in misses and 'free=["collapse"]' in misses
-        cured = result.symptoms.query("model == 'collapse'")
+        cured = result.symptoms.query("model == 'collapse'").head(3)  # those of RTs
         assert cured["observed"].between(cured["lower"], cured["upper"]).all()
     assert not any("missed" in each for each in result.findings["collapse"])
 

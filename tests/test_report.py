@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from claims import text_of
 from matplotlib.figure import Figure
 
 import zoo
@@ -106,13 +107,15 @@ def test_the_numbers_are_the_fits_own(page, sampled):
 
 def test_a_failed_verdict_is_at_the_top_and_in_the_methods(page, sampled):
     assert "failed its verdict" in page.text[""]
-    assert zoo.diagnose(sampled).problems[0] in page.text["Verdict"]
+    assert zoo.diagnose(sampled).problems[0] in page.text[""]
+    assert "these numbers may be wrong" in page.text[""]
     assert "DID NOT MEET" in page.text["Methods"]
 
 
 def test_the_methods_give_the_settings_priors_versions_and_citations(page):
-    for fact in ("576 trials from 6 participants", "2 chains of 50 draws", "seed was 7", "pymc 6."):
+    for fact in ("576 trials from 6 participants", "2 chains of 50 draws", "seed 7", "pymc 6."):
         assert fact in page.text["Methods"]
+    assert "compared the data with 20 simulated data sets." in page.text["Methods"]
     assert page.row("alpha", "probit", "Intercept")[3:] == [
         "Normal(-0.25, 0.8)",
         "HalfNormal(0.125)",
@@ -124,14 +127,16 @@ def test_the_methods_give_the_settings_priors_versions_and_citations(page):
         "LKJ(1), set 1",
     ]
     assert zoo.card("td").citation in page.text["References"]
+    assert "@incollection{rescorla1972," in page.text["References"]
+    assert sum(tag == "math" for tag, _ in page.tags) == len(zoo.card("td").equations)
 
 
 def test_priors_are_listed_only_where_they_were_used(data, optimised):
-    (paragraph,) = methods.methods(subject_of(optimised))
-    assert "without priors" in paragraph.text
-    assert "We fixed inverse_temperature at 3." in paragraph.text
+    assert not any(isinstance(x, blocks.Table) for x in methods.methods(subject_of(optimised)))
+    assert "without priors" in text_of(optimised)
+    assert "We fixed inverse_temperature at 3." in text_of(optimised)
     fit = zoo.fit("td", data, method="map", priors={"alpha": (0, 2)}, seed=1)
-    _, priors = methods.methods(subject_of(fit))
+    *_, priors = methods.methods(subject_of(fit))
     assert priors.rows[0] == ["alpha", "probit", "Intercept", "Normal(0, 2)"]
 
 
@@ -209,7 +214,7 @@ def test_the_top_says_what_the_verdict_is_about_and_when_the_model_misses(decisi
 
     assert "misses the data" not in top().text[""]
     wrong = top(fixed={"drift": -1})
-    assert "The model ddm misses the data" in wrong.text[""]
+    assert "The model misses the data" in wrong.text[""]
     p_values = {row[-1] for row in wrong.rows if row[0] == "ddm"}
     assert "< 0.005" in p_values and not p_values & {"0.000", "1.000"}
 

@@ -8,8 +8,10 @@ from zoo.anova import tables
 from zoo.anova.priors import random_name, read_scales
 from zoo.anova.selection import bayes_factors
 from zoo.anova.stored import design_of
-from zoo.reading.notes import count
+from zoo.cards.cell_means import ANOVA
+from zoo.reading.notes import count, in_words
 
+_RANDOM = r" + z_c^\top u_p"
 _MOST_REPORTED_FACTORS = 3  # four give 167 models, which take minutes
 _REFERENCES = (
     "Rouder, Morey, Speckman & Province (2012). Default Bayes factors for ANOVA designs. Journal "
@@ -39,18 +41,54 @@ class AnovaDescription:
     def effect_unit(self, parameter: str) -> str:
         return self.unit(parameter)
 
-    def sentences(self) -> list[str]:
+    def meaning(self, parameter: str) -> str:
+        return ""
+
+    def contrasts(self) -> pd.DataFrame:
+        return tables.contrasts(self.fit, None, [])
+
+    def further_terms(self) -> set[tuple[str, str]]:
+        crossed = [term for term in self.design.fixed_terms if len(term) > 1]
+        return {(self.design.response, label) for label in self.design.effect_labels(crossed)}
+
+    def advice(self) -> str:
+        return (
+            "The ANOVA takes the cell means to be normal, with one SD. Try a transformed response, "
+            "such as its logarithm, or a model of single trials."
+        )
+
+    def advice_on(self, factor: str, statistic: str) -> str:
+        return ""
+
+    def introduction(self) -> list[str]:
         design = self.design
-        fixed = ", ".join(design.name(term) for term in design.fixed_terms)
-        random = ", ".join(random_name(design, term) for term in design.random_terms)
         return [
             "We fitted a Bayesian ANOVA with JZS priors (Rouder et al. 2012), built with Bambi "
             f"(Capretto et al. 2022), to {count(len(design.means), 'cell mean')} of "
-            f"{design.response} from {count(len(design.participants), 'participant')}.",
+            f"{design.response} from {count(len(design.participants), 'participant')}."
+        ]
+
+    def equations(self) -> list[str]:
+        [equation] = ANOVA.equations
+        return [equation if self.design.random_terms else equation.replace(_RANDOM, "")]
+
+    def notation(self) -> str:
+        random = ", and z the participant's random terms" if self.design.random_terms else ""
+        return f"This is participant p's mean in cell c, where x codes the fixed terms{random}."
+
+    def paragraphs(self) -> list[list[str]]:
+        design = self.design
+        fixed = in_words([design.name(term) for term in design.fixed_terms])
+        random = in_words([random_name(design, term) for term in design.random_terms])
+        sentences = [
             f"The fixed terms were {fixed}.",
             f"The random terms were {random}." if random else "There were no random terms.",
             "The intercept and the log residual SD had flat priors.",
         ]
+        return [sentences]
+
+    def caveat(self) -> str:
+        return ""
 
     def priors(self) -> list[tuple[str, pd.DataFrame]]:
         design = self.design

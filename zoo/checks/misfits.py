@@ -1,4 +1,4 @@
-"""The known ways in which a timed model misses its data, each with the response's remedy."""
+"""The known ways in which a model misses its data, each with its remedy."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from zoo.checks.measures import Cells, compared
+from zoo.checks.remedies import freeing, untried
 from zoo.problem.problem import Problem
 from zoo.spec.response import Misfit
 
@@ -16,8 +17,9 @@ _FALSE_ALARMS = 0.005  # the chance of each finding for a true model
 
 class _Sign(NamedTuple):
     statistic: str
-    direction: int  # in which the observed value leaves the predicted ones
+    direction: int  # in which the observed value leaves the predicted ones; 0 for either
     words: str
+    remedies: tuple[str, ...] = ()  # parameters to free, after the response's own
 
 
 _SIGNS = {
@@ -38,6 +40,34 @@ _SIGNS = {
         "There are more fast errors than it predicts: the fastest fifth of responses is "
         "{observed:.1%} correct, for {predicted:.1%} predicted.",
     ),
+    Misfit.STAYING: _Sign(
+        "staying",
+        0,
+        "People repeat their last choice on {observed:.1%} of trials, and it predicts "
+        "{predicted:.1%}.",
+        ("stickiness", "forgetting"),
+    ),
+    Misfit.WIN_STAY: _Sign(
+        "effect of the last outcome",
+        0,
+        "It misjudges the effect of the last outcome: the share of repeats after a better one, "
+        "less that after a worse one, is {observed:.3f}, for {predicted:.3f} predicted.",
+        ("forgetting", "alpha_good"),
+    ),
+    Misfit.SIDE: _Sign(
+        "first option",
+        0,
+        "People take the first of the two options on {observed:.1%} of trials, and it predicts "
+        "{predicted:.1%}.",
+        ("side_bias",),
+    ),
+    Misfit.CHANGE: _Sign(
+        "change between trials",
+        0,
+        "Responses change by {observed:.3g} from one trial to the next, on average, and it "
+        "predicts {predicted:.3g}.",
+        ("noise_learning",),
+    ),
 }
 
 
@@ -57,26 +87,24 @@ def symptoms(problem: Problem, values: Mapping[Misfit, np.ndarray]) -> Iterator[
         sign = _SIGNS[misfit]
         row = compared(pd.DataFrame({"statistic": [sign.statistic]}), each[:, None])
         finding = ""
-        if _stands_out(sign.direction * each):
+        sides = [sign.direction] if sign.direction else [-1, 1]
+        if any(_stands_out(side * each, _FALSE_ALARMS / len(sides)) for side in sides):
             finding = sign.words.format(**row.iloc[0]) + _remedy(problem, misfit)
         yield row.assign(finding=finding)
 
 
-def _stands_out(values: np.ndarray) -> bool:
+def _stands_out(values: np.ndarray, chance: float) -> bool:
     """Whether the first is above the others by more than chance explains, however few they are."""
     observed, others = values[0], values[1:][~np.isnan(values[1:])]
     if len(others) < 2:
         return False
-    reach = stats.t.isf(_FALSE_ALARMS, len(others) - 1) * np.sqrt(1 + 1 / len(others))
+    reach = stats.t.isf(chance, len(others) - 1) * np.sqrt(1 + 1 / len(others))
     # Counts and shares can be far from normal, so the ranks must agree.
-    is_rare = (others >= observed).mean() <= 2 * _FALSE_ALARMS
+    is_rare = (others >= observed).mean() <= 2 * chance
     return bool(is_rare and observed > others.mean() + reach * others.std(ddof=1))
 
 
 def _remedy(problem: Problem, misfit: Misfit) -> str:
-    free = [each.name for each in problem.free]
-    resting = [each.name for each in problem.setup.card.parameters if each.default is not None]
-    freed = [name for name in resting if name in free]
-    untried = [name for name in problem.response.remedies.get(misfit, ()) if name not in free]
-    calls = [f"free={[*freed, name]}".replace("'", '"') for name in untried]
+    names = [*problem.response.remedies.get(misfit, ()), *_SIGNS[misfit].remedies]
+    calls = [freeing(problem, name) for name in untried(problem, names)]
     return f" Try {' or '.join(calls)}." if calls else ""

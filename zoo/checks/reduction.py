@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.checks.distributions import RT_BINS, Distributions, Key
+from zoo.checks.habits import Habits
 from zoo.checks.measures import Cells, compared
 from zoo.checks.misfits import slowing_of_errors, symptoms
 from zoo.checks.scoring import Scoring
@@ -37,6 +38,7 @@ def of_trials(scoring: Scoring, wanted: Wanted, batches: Iterable[Behaviour]) ->
     cells = layout.cells
     kept: dict[Key, list[np.ndarray]] = defaultdict(list)
     signs: dict[Misfit, list[np.ndarray]] = defaultdict(list)
+    habits = Habits(scoring)
     for behaviour in batches:
         averaged = dict(scoring.by_trial(behaviour))
         for name, values in averaged.items():
@@ -55,6 +57,8 @@ def of_trials(scoring: Scoring, wanted: Wanted, batches: Iterable[Behaviour]) ->
             )
             fastest = kept[Key("rt_bins", "accuracy")][-1][:, ::RT_BINS]
             signs[Misfit.FAST_ERRORS].append(pd.DataFrame(fastest).mean(axis=1).to_numpy())
+        for misfit, values in habits.of(behaviour):
+            signs[misfit].append(values)
 
     tables: Tables = defaultdict(list)
     tables["symptoms"] += symptoms(scoring.problem, {x: np.concatenate(signs[x]) for x in signs})

@@ -28,9 +28,9 @@ class Check:
             on to the slowest.
         statistics: The task's signature and the user's own, with a `label` for each entry of a
             Series.
-        symptoms: Three signs of a timed model's misfit, over all conditions: `misses`, the
-            `slowing of errors` and the `fastest accuracy`. Where the model clearly fails, `finding`
-            says how, and what to try.
+        symptoms: Known signs of misfit, over all conditions, such as `misses`, the `slowing of
+            errors` or `staying`. Where the model clearly fails, `finding` says how, and what to
+            try.
         by: The columns that define the conditions.
         notes: For each model, where its parameters, outcomes and correct answers came from.
         draws: How many replications each model made.

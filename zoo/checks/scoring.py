@@ -25,6 +25,7 @@ class Scoring:
     correct: str | None  # the user's column
     known: frozenset[str]  # the columns that are both observed and simulated
     played: bool  # whether the task said what was correct for each agent
+    history: Behaviour | None = None  # the observed trials, where predictions follow those
 
     def by_trial(self, behaviour: Behaviour) -> Iterator[tuple[str, np.ndarray]]:
         """What is averaged, by the statistic's name."""

@@ -38,7 +38,8 @@ def check_trials(
     # What the fit was told is correct holds for every agent, whoever answers them.
     played &= correct is None or correct != problem.options.get("correct")
     answers = answers_of(setup, replicator.study.bandit, correct, played=played)
-    scoring = Scoring(problem, answers, correct, frozenset(observed), played)
+    followed = observed if replicator.one_step_ahead else None
+    scoring = Scoring(problem, answers, correct, frozenset(observed), played, followed)
     # One step ahead, the outcomes are those of the observed choices, and are named so.
     history = {}
     if replicator.one_step_ahead:

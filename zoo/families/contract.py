@@ -118,8 +118,35 @@ class Description(Protocol):
     def effect_unit(self, parameter: str) -> str:
         """Of a parameter's effects."""
 
-    def sentences(self) -> list[str]:
-        """The part of the methods text that is about the model."""
+    def meaning(self, parameter: str) -> str:
+        """In a few words; empty if it is not known."""
+
+    def contrasts(self) -> pd.DataFrame:
+        """`zoo.contrasts` for every factor, with no rows if there is none."""
+
+    def further_terms(self) -> set[tuple[str, str]]:
+        """The parameter and term of each effect that is a slope or an interaction."""
+
+    def advice(self) -> str:
+        """What to try when it misses the data in no known way."""
+
+    def advice_on(self, factor: str, statistic: str) -> str:
+        """What to try when it misses this column's effect on a statistic; or nothing."""
+
+    def introduction(self) -> list[str]:
+        """The methods' sentences on which model was fitted to what."""
+
+    def equations(self) -> list[str]:
+        """LaTeX, one line each, for the model as it was fitted."""
+
+    def notation(self) -> str:
+        """What the equations' symbols are, where their names do not say."""
+
+    def paragraphs(self) -> list[list[str]]:
+        """The methods' further sentences on the model."""
+
+    def caveat(self) -> str:
+        """Where the model departs from its source."""
 
     def priors(self) -> list[Captioned]:
         """The priors that the fit had, if it had any."""
@@ -128,4 +155,4 @@ class Description(Protocol):
         """Any Bayes factors that belong in a report."""
 
     def references(self) -> list[str]:
-        """The works that `sentences` cites."""
+        """The works that its sentences cite."""

@@ -1,5 +1,6 @@
 """A fitted model of trials in words, for reports and figures."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -9,16 +10,26 @@ import xarray as xr
 
 from zoo import record
 from zoo.cards.registry import models, trial_card
+from zoo.families import trial_advice
 from zoo.families.trial_priors import link_name, priors_of
+from zoo.hierarchy.columns import is_categorical
 from zoo.hierarchy.levels import GROUP_SCATTER, LKJ_SHAPE
 from zoo.hierarchy.structure import labels
 from zoo.inference.migration import options_of
 from zoo.inference.stored import problem_of
 from zoo.parameters.parameter import Parameter
 from zoo.problem.problem import Problem
-from zoo.reading.notes import count
+from zoo.reading.notes import count, in_words
 from zoo.results import tables
+from zoo.results.contrasts import contrasts
 from zoo.results.correlations import short_labels
+from zoo.results.margins import margins_of
+from zoo.results.rebuilt import evaluated
+
+_NOTATION = (
+    "An arrow is an update, and r or R an outcome after scaling. The subscripts c and u mark the "
+    "chosen and the unchosen option. Each response depends on the values before its outcome."
+)
 
 
 class TrialDescription:
@@ -30,6 +41,7 @@ class TrialDescription:
     def __init__(self, fit: xr.DataTree) -> None:
         self.fit = fit
         self.model = fit.attrs["model"]
+        self._formulas: dict[str, str] = record.recorded(fit, "options")["formulas"]
 
     @cached_property
     def _parameters(self) -> dict[str, Parameter]:
@@ -73,14 +85,57 @@ class TrialDescription:
             return link_name(known)
         return f"{known.link} {known.unit or 'scale'}"
 
-    def sentences(self) -> list[str]:
-        return [*self._model(), *self._treatment(), *self._hierarchy()]
+    def meaning(self, parameter: str) -> str:
+        known = self._parameters.get(parameter)
+        return _within_a_sentence(known.meaning) if known else ""
+
+    def contrasts(self) -> pd.DataFrame:
+        problem = self._required_problem()
+        if any(len(margins_of(problem, name).factors.columns) for name in self._formulas):
+            return contrasts(self.fit, None, [])
+        return pd.DataFrame(columns=["mean"])
+
+    def further_terms(self) -> set[tuple[str, str]]:
+        found: set[tuple[str, str]] = set()
+        for name in self._formulas:
+            [terms], _ = evaluated(self._required_problem(), [name])
+            blocks = [block for block in terms.blocks for _ in block.values.T]
+            for block, column in zip(blocks, terms.common, strict=True):
+                is_slope = not all(map(is_categorical, block.parts))
+                if is_slope or (len(block.parts) > 1 and " vs " in column.contrast):
+                    found.add((name, column.term))
+        return found
+
+    def advice(self) -> str:
+        return trial_advice.in_general(self._required_problem())
+
+    def advice_on(self, factor: str, statistic: str) -> str:
+        return trial_advice.on_factor(self._required_problem(), factor, statistic)
+
+    def introduction(self) -> list[str]:
+        return list(self._model())
+
+    def equations(self) -> list[str]:
+        if self._problem is None:
+            return []
+        card, constants = self._problem.setup.card, dict(self._problem.form.fixed)
+        used = [x for x in card.parameters if constants.get(x.name, np.nan) != x.default]
+        return [*card.equations, *(each.equation for each in used if each.equation)]
+
+    def notation(self) -> str:
+        card = self._problem.setup.card if self._problem else None
+        return _NOTATION if card and card.has_choice and card.takes_outcomes else ""
+
+    def paragraphs(self) -> list[list[str]]:
+        return [list(self._treatment()), list(self._hierarchy())]
+
+    def caveat(self) -> str:
+        return self._problem.setup.card.caveat if self._problem else ""
 
     def priors(self) -> list[tuple[str, pd.DataFrame]]:
         if self.fit.attrs["method"] == "mle":
             return []
-        # Without the card, rebuilding the problem raises the reason.
-        return [priors_of(self._problem or problem_of(self.fit), self.fit.attrs["method"])]
+        return [priors_of(self._required_problem(), self.fit.attrs["method"])]
 
     def evidence(self) -> list[tuple[str, pd.DataFrame]]:
         return []
@@ -90,21 +145,25 @@ class TrialDescription:
             return [self._problem.setup.card.citation]
         return []
 
+    def _required_problem(self) -> Problem:
+        """Without the card, rebuilding the problem raises the reason."""
+        return self._problem or problem_of(self.fit)
+
     def _model(self) -> Iterator[str]:
         card = self._problem.setup.card if self._problem else None
-        about = f" ({card.description})" if card and card.description else ""
-        rows = count(self.fit["trials"].sizes["row"], "trial")
+        rows = self.fit["trials"].sizes["row"]
         people = count(self.fit["posterior"].sizes["participant"], "participant")
-        scored = count(self.fit["observed_data"].sizes["trial"], "trial")
+        scored = self.fit["observed_data"].sizes["trial"]
         yield (
-            f"We fitted the model {self.model}{about} to {rows} from {people}; {scored} entered "
-            "the likelihood."
+            f"We fitted the model {self.model} to {count(rows, 'trial')} from {people}, "
+            f"{'all' if scored == rows else f'{scored:,}'} of which entered the likelihood."
         )
         if card and card.citation:
             authors, bracket, _ = card.citation.partition(").")
-            yield f"The model follows {authors}{bracket or '.'}"
-        if card and card.caveat:
-            yield f'Its implementers note: "{card.caveat}"'
+            about = f": {_within_a_sentence(card.description)}" if card.description else ""
+            yield f"The model follows {authors.removesuffix('.')}{bracket[:1]}{about}."
+        elif card and card.description:
+            yield f"{card.description.removesuffix('.')}."
 
     def _treatment(self) -> Iterator[str]:
         if self._problem is None:
@@ -115,29 +174,32 @@ class TrialDescription:
         else:
             yield from self._problem.statements
         if fixed := options_of(self.fit)["fixed"]:
-            yield f"We fixed {', '.join(f'{name} at {value:g}' for name, value in fixed.items())}."
+            yield f"We fixed {in_words([f'{name} at {x:g}' for name, x in fixed.items()])}."
 
     def _hierarchy(self) -> Iterator[str]:
-        if formulas := record.recorded(self.fit, "options")["formulas"]:
-            whole = "; ".join(f"{name} ~ {formula}" for name, formula in formulas.items())
-            yield f"The formulas, on the link scale, were {whole}."
+        sharing: dict[str, list[str]] = {}
+        for name, formula in self._formulas.items():
+            sharing.setdefault(formula, []).append(name)
+        for formula, names in sharing.items():
+            yield f"On the link scale, {in_words(names)} followed the regression ~ {formula}."
         posterior = self.fit["posterior"].dataset
         if "participant_sd" in posterior:
             yield from self._participants()
         if "experiment_sd" in posterior:
             yield (
-                f"Experiments differed in {_terms(posterior['experiment_term'].values)}, each "
-                "independently normal, and each participant was centred on their experiment."
+                f"Experiments differed in {in_words(_terms(posterior['experiment_term'].values))}, "
+                "each independently normal, and each participant was centred on their experiment."
             )
 
     def _participants(self) -> Iterator[str]:
         names = self.fit["posterior"].dataset["varying_term"].values
         terms = record.recorded(self.fit, "terms")
         how = "normal" if "pairs" in terms else "independently normal"
-        yield f"Participants differed in {_terms(names)}, each {how} on the link scale."
+        yield "The model was hierarchical, so all participants were fitted together."
+        yield f"Participants differed in {in_words(_terms(names))}, each {how} on the link scale."
         if "pairs" in terms:
             every = np.array(labels(pd.DataFrame(terms["coefficients"])))
-            sets = "; ".join(_terms(every[each]) for each in _sets(terms["pairs"]))
+            sets = "; ".join(", ".join(_terms(every[each])) for each in _sets(terms["pairs"]))
             yield (
                 f"Correlations across participants were estimated, with an LKJ({LKJ_SHAPE:g}) "
                 f"prior, within each of these sets of terms: {sets}. Others were taken as zero."
@@ -157,6 +219,13 @@ def _sets(pairs: list[list[int]]) -> list[list[int]]:
     return [[each, *(second for first, second in pairs if first == each)] for each in firsts]
 
 
-def _terms(terms: np.ndarray) -> str:
+def _terms(terms: np.ndarray) -> list[str]:
     parts = [each.removesuffix("]").partition("[")[::2] for each in terms]
-    return ", ".join(short_labels(pd.DataFrame(parts, columns=["parameter", "term"])))
+    return short_labels(pd.DataFrame(parts, columns=["parameter", "term"]))
+
+
+def _within_a_sentence(text: str) -> str:
+    """A label without its capital, unless that belongs to a name, as in SD or Q-learning."""
+    text = text.removesuffix(".")
+    is_name = re.match(r"\w(?![a-z ])|Bayes|Pavlov|Kalman|Gauss|Markov", text)
+    return text if is_name else text[:1].lower() + text[1:]

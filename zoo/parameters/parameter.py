@@ -38,6 +38,8 @@ class Parameter:
             link and its prior are then on the share that it takes of the room which that one
             leaves. It is fixed, simulated and reported as the width itself.
         default_for: From the table to its `default`, where that must follow the table's units.
+        equation: LaTeX for what it does, where the card's equations leave it out. A report adds
+            this unless it rests at its `default`.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Parameter:
     optional: bool = False
     width_of: str | None = None
     default_for: Callable[[pd.DataFrame], float] | None = None
+    equation: str = ""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.isidentifier():

@@ -1,7 +1,7 @@
 """The record of what reading did to a table."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -37,3 +37,10 @@ class Notes:
 
 def count(number: int | np.integer, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def in_words(names: Sequence[str], last: str = "and", separator: str = ", ") -> str:
+    """Such as "a, b and c"."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{separator.join(names[:-1])}{separator.strip(', ')} {last} {names[-1]}"

@@ -24,6 +24,28 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Finding:
+    """A box at the top of the page. `tone` is as for `Text`."""
+
+    question: str
+    answer: str
+    tone: str
+    details: Sequence[str] = ()
+    footnote: str = ""
+
+
+@dataclass(frozen=True)
+class Equation:
+    mathml: str  # with its text escaped already
+
+
+@dataclass(frozen=True)
+class Code:
+    caption: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Heading:
     text: str
 
@@ -49,7 +71,7 @@ class Image:
     width: int
 
 
-type Block = Text | Heading | Items | Table | Image
+type Block = Text | Finding | Equation | Code | Heading | Items | Table | Image
 
 
 def attempt(what: str, make: Callable[..., Iterable[Block]], *arguments: Any) -> Iterator[Block]:

@@ -1,17 +1,19 @@
-"""A fit's methods paragraph, priors and references. Every sentence comes from what was fitted."""
+"""A fit's methods, priors and references. Every sentence comes from what was fitted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from zoo import record
 from zoo.inference import verdict
-from zoo.reading.notes import count
+from zoo.reading.notes import count, in_words
 from zoo.reporting.blocks import Block, Text, attempt, tables
+from zoo.reporting.equations import equations
 from zoo.reporting.subject import Subject
 
 _SAMPLERS = {
     "nuts": "Hoffman & Gelman (2014). The No-U-Turn Sampler: adaptively setting path lengths in "
     "Hamiltonian Monte Carlo. Journal of Machine Learning Research.",
-    "sweeps": "Neal (2011). MCMC using Hamiltonian dynamics. Handbook of Markov Chain Monte Carlo.",
+    "sweeps": "Neal (2011). MCMC using Hamiltonian dynamics. In Handbook of Markov Chain Monte "
+    "Carlo.",
 }
 _SAMPLING = (
     "Vehtari et al. (2021). Rank-normalization, folding, and localization: an improved R-hat for "
@@ -33,22 +35,35 @@ _SELECTION = (
 )
 
 
-def methods(subject: Subject) -> Iterator[Block]:
-    yield Text(" ".join(sentences(subject)))
-    yield from attempt("The table of priors", tables, subject.description.priors)
+def methods(subject: Subject, checking: Iterable[Block] = ()) -> Iterator[Block]:
+    """`checking` says how the predictions were checked."""
+    description = subject.description
+    first, *others, software = (Text(" ".join(each)) for each in _paragraphs(subject) if each)
+    yield first
+    yield from equations(description.equations())
+    if notation := description.notation():
+        yield Text(notation)
+    yield from (*others, *checking, software)
+    yield from attempt("The table of priors", tables, description.priors)
+    if caveat := description.caveat():
+        yield Text(f"Before you publish, read this package's note on the model. {caveat}", "gap")
 
 
-def sentences(subject: Subject) -> Iterator[str]:
-    yield from subject.description.sentences()
+def sentences(subject: Subject) -> list[str]:
+    return [sentence for paragraph in _paragraphs(subject) for sentence in paragraph]
+
+
+def _paragraphs(subject: Subject) -> Iterator[list[str]]:
+    yield subject.description.introduction()
+    yield from subject.description.paragraphs()
     if subject.sampled:
-        yield "The priors are tabled below."
-        yield from (_nuts if subject.fit.attrs["method"] == "nuts" else _sweeps)(subject)
-        yield from _convergence(subject)
+        settings = (_nuts if subject.fit.attrs["method"] == "nuts" else _sweeps)(subject)
+        yield ["The priors are in the table below.", *settings, *_convergence(subject)]
     else:
-        yield from _optimising(subject)
+        yield list(_optimising(subject))
     versions = record.recorded(subject.fit, "versions")
-    software = ", ".join(f"{name} {number}" for name, number in versions.items())
-    yield f"The seed was {subject.fit.attrs['seed']}, and the software was {software}."
+    software = in_words([f"{name} {number}" for name, number in versions.items()])
+    yield [f"We used {software}, with the random seed {subject.fit.attrs['seed']}."]
 
 
 def references(subject: Subject) -> list[str]:
@@ -132,7 +147,7 @@ def _convergence(subject: Subject) -> Iterator[str]:
 def _optimising(subject: Subject) -> Iterator[str]:
     aim = {
         "mle": "maximum likelihood within bounds, without priors",
-        "map": "maximum a posteriori on the link scale, with the priors tabled below",
+        "map": "maximum a posteriori on the link scale, with the priors in the table below",
     }[subject.fit.attrs["method"]]
     starts = count(record.recorded(subject.fit, "run")["starts"], "starting point")
     yield f"Each participant was fitted alone by {aim}, from up to {starts}."

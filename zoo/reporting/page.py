@@ -16,9 +16,12 @@ from zoo.comparison.result import Comparison
 from zoo.errors import require_count
 from zoo.reporting import sections
 from zoo.reporting.audit import audit, shared_audit
-from zoo.reporting.blocks import Block, Items, Text
+from zoo.reporting.blocks import Block, Finding, Text
+from zoo.reporting.convergence import convergence, convergence_of_several
+from zoo.reporting.main_effects import main_effects
 from zoo.reporting.methods import comparison_references, methods, references
 from zoo.reporting.predictions import run_checks
+from zoo.reporting.references import reference_list
 from zoo.reporting.subject import subject_of
 
 type _Page = tuple[str, list[Block], dict[str, Iterable[Block]]]
@@ -41,9 +44,10 @@ def report(
     >>> zoo.report(fit, "fit.html")
     >>> zoo.report(zoo.compare(fits), "models.html", fits=fits)
 
-    It has the data audit, the verdict, the estimates, predictive checks, and a methods paragraph
-    with priors, versions and citations. A part that cannot be made says why. Where the task
-    cannot be simulated, the checks are one step ahead, and say so.
+    It opens with three findings: whether the fit converged, where the model misses the data, and
+    the main effects. The data audit, estimates and predictive checks follow, and then methods with
+    equations and references. A part that cannot be made says why. Where the task cannot be
+    simulated, the checks are one step ahead, and say so.
 
     Args:
         result: A fit, or the result of `zoo.compare`.
@@ -102,30 +106,33 @@ def _compared(
 def _of_fit(fit: xr.DataTree, checking: Mapping[str, Any]) -> _Page:
     checks = run_checks({fit.attrs["model"]: fit}, checking)
     subject = subject_of(fit)
-    cited = references(subject)
     parts: dict[str, Iterable[Block]] = {
         "Data audit": audit(fit),
         "Verdict": sections.verdict(subject),
         "Estimates": sections.estimates(subject),
         "Predictive checks": checks.section(),
-        "Methods": methods(subject),
-        "References": [Items(cited) if cited else Text("None.")],
+        "Methods": methods(subject, checks.method()),
+        "References": reference_list(references(subject)),
     }
-    return f"Fit of {fit.attrs['model']}", [sections.headline(subject), *checks.headline()], parts
+    agreement = checks.findings({fit.attrs["model"]: subject})
+    lead = [convergence(subject), *agreement, main_effects(subject)]
+    return f"Fit of {fit.attrs['model']}", lead, parts
 
 
 def _of_comparison(
     result: Comparison, fits: Mapping[str, xr.DataTree], checking: Mapping[str, Any]
 ) -> _Page:
-    lead: list[Block] = [Text(line) for line in result.statement.splitlines()]
-    for name in result.index[~result["ok"]]:
-        lead.append(Text(f"{name} failed its verdict. Do not trust its numbers.", "bad"))
+    answer, *details = result.statement.splitlines()
+    lead: list[Block] = [
+        convergence_of_several(result["ok"].to_dict()),
+        Finding("Which model is best?", answer, "plain", details),
+    ]
+    subjects = {name: subject_of(fit) for name, fit in fits.items()}
     predictions: Iterable[Block] = []
     if fits:
         checks = run_checks(fits, checking)
-        lead += checks.headline()
+        lead += checks.findings(subjects)
         predictions = checks.section()
-    subjects = {name: subject_of(fit) for name, fit in fits.items()}
     about_fits: dict[str, Iterable[Block]] = {
         "Data audit": shared_audit(fits),
         "Verdicts": sections.for_each(subjects, sections.verdict),
@@ -138,6 +145,6 @@ def _of_comparison(
     parts: dict[str, Iterable[Block]] = {
         "Ranking": sections.ranking(result),
         **{name: blocks if fits else [_NO_FITS] for name, blocks in about_fits.items()},
-        "References": [Items(list(dict.fromkeys(cited)))],
+        "References": reference_list(cited),
     }
     return f"Comparison of {', '.join(result.index)}", lead, parts

@@ -4,37 +4,33 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import xarray as xr
-from scipy import stats
 
 from zoo import plots
 from zoo.api.checking import check
 from zoo.checks.result import Check
 from zoo.errors import DataError
-from zoo.intervals import TAILS
-from zoo.reading.notes import count
-from zoo.reporting.blocks import Block, Items, Text, cell, gap, image, table
+from zoo.reading.notes import count, in_words
+from zoo.reporting.agreement import agreement, question
+from zoo.reporting.blocks import Block, Finding, Items, Text, gap, image, table
+from zoo.reporting.subject import Subject
 
 _FIGURES = {
     "curves": "Behaviour over trials",
     "conditions": "Means in each condition",
     "quantiles": "Quantiles",
 }
-# In half-widths of the central 95%, so about four SDs. One statistic this far out is no accident.
-_FAR = 2.0
 
 
 @dataclass(frozen=True)
 class Checked:
     result: Check
+    one_step_ahead: bool
     refusal: str = ""  # why the checks are one step ahead, though the user did not ask for that
 
-    def headline(self) -> Iterator[Block]:
-        for name, findings in self.result.findings.items():
-            yield self._agreement(name)
-            yield from (Text(f"The model {name} misfits. {each}", "bad") for each in findings)
+    def findings(self, subjects: Mapping[str, Subject]) -> Iterator[Block]:
+        for name, subject in subjects.items():
+            yield agreement(self.result, name, subject, one_step_ahead=self.one_step_ahead)
 
     def section(self) -> Iterator[Block]:
         result = self.result
@@ -65,36 +61,24 @@ class Checked:
                 frame = result.readable(frame).astype(labels)
                 yield table(f"Observed and predicted {kind}", frame, folded=kind == "conditions")
 
-    def _agreement(self, model: str) -> Text:
-        rows = _statistics(self.result).query("model == @model").dropna(subset=["observed"])
-        outside = rows[(rows["observed"] < rows["lower"]) | (rows["observed"] > rows["upper"])]
-        checks = "one-step-ahead checks" if self.refusal else "predictive checks"
-        tally = (
-            f"{len(outside):,} of {count(len(rows), 'statistic')} in the {checks} fall outside "
-            "the central 95% of its simulations"
-        )
-        if outside.empty:
-            return Text(f"For {model}, {tally}.")
-        half_width = ((outside["upper"] - outside["lower"]) / 2).replace(0, np.nan)
-        distance = ((outside["observed"] - outside["predicted"]).abs() / half_width).fillna(0)
-        if len(outside) <= _most_by_chance(len(rows), self.result.draws) and distance.max() < _FAR:
-            excuse = "" if self.result.findings[model] else ", which chance can explain"
-            return Text(f"For {model}, {tally}{excuse}.")
-        worst = outside.loc[distance.idxmax()]
-        return Text(
-            f"The model {model} misses the data: {tally}. The furthest is {worst['statistic']} "
-            f"(see the {worst['kind']}), observed at {cell(worst['observed'])} and predicted at "
-            f"{cell(worst['predicted'])}.",
-            "bad",
-        )
+    def method(self) -> Iterator[Block]:
+        how = ""
+        if self.one_step_ahead:
+            how = ", in which each trial was predicted from the observed trials before it"
+        draws = count(self.result.draws, "simulated data set")
+        yield Text(f"To check the predictions, we compared the data with {draws}{how}.")
 
 
 @dataclass(frozen=True)
 class Unchecked:
     reason: Text
 
-    def headline(self) -> Iterator[Block]:
-        yield Text("Nothing here compares the predictions with the data.", "gap")
+    def findings(self, subjects: Mapping[str, Subject]) -> Iterator[Block]:
+        answer = "Unknown: nothing here compares the predictions with the data."
+        yield Finding(question(in_words(list(subjects), "or")), answer, "gap", [self.reason.text])
+
+    def method(self) -> Iterator[Block]:
+        yield from ()
 
     def section(self) -> Iterator[Block]:
         yield self.reason
@@ -104,10 +88,8 @@ def run_checks(fits: Mapping[str, xr.DataTree], options: Mapping[str, Any]) -> C
     try:
         return _freely_or_one_step_ahead(fits, options)
     except (ValueError, MemoryError) as error:
-        if set(options) - {
-            "draws",
-            "seed",
-        }:  # A mistaken option is an error, not a gap.
+        # A mistaken option is an error, not a gap.
+        if set(options) - {"draws", "seed"}:
             raise
         return Unchecked(gap("The predictive checks", error))
 
@@ -116,7 +98,7 @@ def _freely_or_one_step_ahead(
     fits: Mapping[str, xr.DataTree], options: Mapping[str, Any]
 ) -> Checked:
     try:
-        return Checked(check(fits, **options))
+        return Checked(check(fits, **options), options.get("one_step_ahead", False))
     except DataError as refusal:
         if options.get("schedule") is not None or "one_step_ahead" in options:
             raise
@@ -124,18 +106,4 @@ def _freely_or_one_step_ahead(
             result = check(fits, **options, one_step_ahead=True)
         except ValueError:
             raise refusal from None  # So the task was not what stood in the way.
-        return Checked(result, str(refusal))
-
-
-def _statistics(result: Check) -> pd.DataFrame:
-    kinds = ("conditions", "contrasts", "curves", "quantiles", "statistics")
-    columns = ["model", "statistic", "observed", "predicted", "lower", "upper"]
-    parts = [getattr(result, kind)[columns].assign(kind=kind) for kind in kinds]
-    return pd.concat([part for part in parts if len(part)], ignore_index=True)
-
-
-def _most_by_chance(statistics: int, draws: int) -> float:
-    """How many statistics of a true model can fall outside. Few draws give narrow intervals."""
-    rank_of_lower_end = 1 + TAILS[0] * (draws - 1)
-    chance = 2 * rank_of_lower_end / (draws + 1)
-    return float(stats.binom.ppf(0.95, statistics, chance))
+        return Checked(result, True, str(refusal))

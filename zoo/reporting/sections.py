@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 import pandas as pd
 
 from zoo import plots
-from zoo.api.tables import effects as effects_of
 from zoo.comparison.result import Comparison
 from zoo.families.lookup import family_of
 from zoo.families.meanings import effects_meaning, summary_meaning
@@ -37,20 +36,9 @@ _FIGURES = {
 }
 
 
-def headline(subject: Subject) -> Text:
-    worker = "sampler" if subject.sampled else "optimiser"
-    if not subject.verdict.ok:
-        return Text(f"The {worker} failed its verdict. Do not trust these numbers.", "bad")
-    return Text(
-        f"The {worker} converged. That verdict is about the computation, and does not say that "
-        "the model describes the data.",
-        "good",
-    )
-
-
 def verdict(subject: Subject) -> Iterator[Block]:
     judged = subject.verdict
-    yield headline(subject)
+    yield Text(f"The fit {'met' if judged.ok else 'did not meet'} the criteria for convergence.")
     yield Items([*judged.problems, *judged.remarks])
     rows = [
         (_FIGURES.get(name, name), f"{value:.3f}" if "rhat" in name else f"{value:,.0f}")
@@ -69,9 +57,10 @@ def estimates(subject: Subject) -> Iterator[Block]:
     fit = subject.fit
     description = subject.description
     family = family_of(fit)
-    effects = _with_errors(effects_of(fit), subject)
+    effects = _with_errors(subject.effects.copy(), subject)
     effects["scale"] = [description.effect_unit(name) for name in effects["parameter"]]
     has_terms = bool((effects["term"] != "Intercept").any())
+    yield from attempt("The table of differences", _contrasts, subject)
     caption = f"{description.effects_title}: {effects_meaning(fit)}.{reference_note(effects)}"
     yield table(caption, effects, folded=not has_terms)
     if has_terms:
@@ -80,6 +69,12 @@ def estimates(subject: Subject) -> Iterator[Block]:
     if "estimates" in family.tables:
         yield image("Each participant's estimates", participants_figure(fit, subject.verdict))
         yield by_participant("Each participant's estimates", family.estimates(fit))
+
+
+def _contrasts(subject: Subject) -> Iterator[Block]:
+    if len(subject.contrasts):
+        caption = f"Differences between levels, in natural units: {summary_meaning(subject.fit)}"
+        yield table(caption, _with_errors(subject.contrasts.drop(columns="given"), subject))
 
 
 def _with_errors(frame: pd.DataFrame, subject: Subject) -> pd.DataFrame:

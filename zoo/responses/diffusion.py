@@ -46,6 +46,8 @@ _DRIFT_VARIABILITY = Parameter(
     "SD of the drift across trials",
     "1/s",
     default=0.0,
+    equation=r"\text{drift}_t \leftarrow \operatorname{Normal}"
+    r"(\text{drift}_t, \text{drift variability})",
 )
 _OFF: dict[str, Any] = {"default": 0.0, "optional": True}
 _EXTENSIONS = (
@@ -55,6 +57,8 @@ _EXTENSIONS = (
         Prior(-0.5, 0.6, spread=0.3),
         "Full width of a uniform start about `bias`, as a share of the threshold",
         width_of="bias",
+        equation=r"\text{start}_t \sim \operatorname{Uniform}"
+        r"(\text{bias} \pm \text{bias variability} / 2)",
         **_OFF,
     ),
     Parameter(
@@ -64,6 +68,8 @@ _EXTENSIONS = (
         "Full width of a uniform non-decision time about `ndt`",
         "s",
         width_of="ndt",
+        equation=r"\text{ndt}_t \leftarrow \text{ndt}_t \cdot \operatorname{Uniform}"
+        r"(1 \pm \text{ndt variability} / (2\,\text{ndt}))",
         **_OFF,
     ),
     Parameter(
@@ -74,6 +80,8 @@ _EXTENSIONS = (
         "1/s",
         # A response after the boundaries have met says nothing about them.
         start=lambda trials: np.array([0.2, 0.9]) / trials["rt"].max(),
+        equation=r"\text{threshold}_t(\tau) = \text{threshold}_t \cdot (1 - \text{collapse}"
+        r" \cdot \tau), \quad \tau = \text{seconds into the decision}",
         **_OFF,
     ),
 )
@@ -87,6 +95,8 @@ _OPTIONAL_WITH_LEARNING = (
         Prior(-1, 0.8),
         "1 over the highest drift that any difference in value can give",
         "s",
+        equation=r"\text{drift}_t \leftarrow \tanh(s \cdot \text{drift}_t) / s,"
+        r" \quad s = \text{drift saturation}",
         **_OFF,
     ),
 )
@@ -95,6 +105,7 @@ _REMEDIES = {
     Misfit.EXCESS_MISSES: ["collapse"],
     Misfit.SLOW_ERRORS: ["collapse", "drift_variability"],
     Misfit.FAST_ERRORS: ["bias_variability"],
+    Misfit.SIDE: ["bias"],
 }
 _DRIFT = (
     r"\text{drift}_t = \text{drift scale} \cdot \Delta,"

@@ -37,11 +37,15 @@ class Offer(NamedTuple):
 
 
 class Misfit(Enum):
-    """What `zoo.check` looks for in a timed model."""
+    """What `zoo.check` looks for: the first three in a timed model, and the rest in any."""
 
     EXCESS_MISSES = auto()
     SLOW_ERRORS = auto()
     FAST_ERRORS = auto()
+    STAYING = auto()
+    WIN_STAY = auto()
+    SIDE = auto()
+    CHANGE = auto()
 
 
 @dataclass(frozen=True)
