@@ -56,7 +56,8 @@ def test_a_missed_effect_is_named_with_a_formula_and_then_is_gone(by_valence):
     means = (by_valence["choice"] == 1).groupby(by_valence["valence"]).mean()
     assert numbers(first)[0] == pytest.approx(means["punishment"] - means["reward"], abs=1e-3)
     formulas = {"inverse_temperature": "valence + effort"}
-    assert misfit(fitted("td", by_valence, formulas=formulas, **QUICKLY), 60).tone == "good"
+    mended = fitted("td", by_valence, formulas=formulas, **QUICKLY | {"method": "mle"})
+    assert misfit(mended, 60).tone == "good"
 
 
 def test_the_main_effects_are_the_true_ones_with_their_direction_and_size(by_valence):

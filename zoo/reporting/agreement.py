@@ -16,8 +16,8 @@ from zoo.table.factors import as_text
 _MOST_PATTERNS = 3
 _ONE_AT_A_TIME = "One fault can upset several statistics, so change one thing and check again."
 _POINT_ESTIMATES = (
-    "Noise in the point estimates can itself cause a small misfit, so confirm one with the default "
-    "sampler."
+    "Point estimates are noisy, and MAP pulls them towards the prior. Either can cause a misfit, "
+    "so confirm it with the default sampler."
 )
 _MEANINGS = {
     "accuracy": "accuracy",
