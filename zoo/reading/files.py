@@ -69,7 +69,8 @@ def list_files(path: Path, notes: Notes) -> list[Path]:
 
 def _folder_tables(folder: Path, notes: Notes) -> list[Path]:
     # Names with these prefixes belong to the operating system, or are Excel's lock files.
-    entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+    entries = [path for path in folder.iterdir() if not path.name.startswith((".", "~$"))]
+    entries.sort(key=str)  # Paths themselves sort without regard to case on Windows.
     kinds = {
         path: kind
         for kind in (TEXT, WORKBOOKS, PARQUET)
