@@ -27,7 +27,7 @@ def test_a_response_without_a_choice_is_plotted_as_itself(fits):
     fit = fits["my_reach"]
     (axes,) = plots.learning_curves(fit, bins=3).axes
     means = zoo.trials(fit)["hand_angle"].to_numpy().reshape(2, 3, 30).mean((0, 2))
-    assert axes.get_ylabel() == "Mean hand_angle"
+    assert axes.get_ylabel() == "Hand angle"
     np.testing.assert_allclose(axes.lines[0].get_ydata(), means)
     with pytest.raises(ValueError, match="Name a numeric column in `measures`"):
         plots.learning_curves(zoo.trials(fit))
@@ -42,9 +42,9 @@ def test_a_race_has_a_curve_and_a_histogram_for_each_option(fits):
 
 
 def test_latents_are_those_of_the_card_and_claim_no_outcome_unit_without_outcomes(fits):
-    assert labels(plots.latents(fits["my_hyperbolic"])) == ["value"]
-    assert labels(plots.latents(fits["my_reach"])) == ["value", "aim", "centre"]
-    assert labels(plots.latents(fits["my_race"]))[::2] == ["value\n(scaled outcome)", "rate"]
+    assert labels(plots.latents(fits["my_hyperbolic"])) == ["Value"]
+    assert labels(plots.latents(fits["my_reach"])) == ["Value", "Aim", "Centre"]
+    assert labels(plots.latents(fits["my_race"]))[::2] == ["Value\n(scaled outcome)", "Rate"]
 
 
 def test_scores_of_different_things_are_not_compared(fits):

@@ -128,14 +128,16 @@ def test_a_models_lines_are_the_means_of_its_simulated_data_sets(fit):
     np.testing.assert_allclose(reached, np.outer(share, SHARES))
     lines = drawn(plots.conditional_accuracy(result).axes[0], marked=False).reshape(-1, 2)
     np.testing.assert_allclose(lines, np.mean([fifths(each) for each in simulated], 0), rtol=1e-6)
-    bars = [each.get_segments() for each in plots.quantile_probability(result).axes[0].collections]
+    bars = [
+        each.get_segments() for each in plots.quantile_probability(result).axes[0].collections[::2]
+    ]
     ends = np.quantile(quantiles, [0.025, 0.975], axis=0)
     np.testing.assert_allclose(np.array(bars)[..., 1], np.moveaxis(ends, 0, -1), rtol=1e-6)
 
 
 def test_no_choice_is_called_correct_unless_that_is_known(data):
     [axes] = plots.conditional_accuracy(data).axes
-    assert axes.get_ylabel() == "Proportion of choice right"
+    assert axes.get_ylabel() == "Proportion choosing right"
     scored = judged(data).eval("accuracy = 1 - wrong")
     [axes] = plots.conditional_accuracy(scored, by="pace").axes
     np.testing.assert_allclose(drawn(axes).reshape(-1, 2), fifths(data), rtol=1e-6)

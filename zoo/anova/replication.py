@@ -31,6 +31,8 @@ def check(
     """Its quantiles are over participants' cell means."""
     if wanted.correct is not None:
         raise _inapplicable("correct")
+    if wanted.along is not None:
+        raise _inapplicable("along")
     replicated = _cells(fit, request, rng)
     name = str(replicated.name)
     table = _labels(fit, replicated, wanted.by)
@@ -40,7 +42,7 @@ def check(
             own.add(table.assign(**{name: each}))
 
     cells = Cells(table[wanted.by], pd.factorize(table["participant"])[0])
-    tables = comparisons_of_means(cells, name, cells.means(values))
+    tables = comparisons_of_means(cells, name, cells.means(values), values[:1])
     labels = cells.labels.assign(statistic=name, response="all")
     quantiles = cells.quantiles(values, wanted.quantiles).reshape(len(values), -1)
     tables["quantiles"] = [compared(crossed(labels, "quantile", wanted.quantiles), quantiles)]

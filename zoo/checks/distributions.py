@@ -1,4 +1,4 @@
-"""Statistics of whole distributions, as of RT. Each is found for each participant, and averaged."""
+"""Means, and statistics of whole distributions. Each is averaged over participants."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from zoo.checks.measures import Cells, crossed, trial_bins
+from zoo.checks.course import Course
+from zoo.checks.measures import Cells, crossed
 
 type ByName = Mapping[str, np.ndarray]
 
@@ -28,6 +29,11 @@ def checked_quantiles(quantiles: Sequence[float]) -> np.ndarray:
     return shares
 
 
+def without_unplaced(table: pd.DataFrame) -> pd.DataFrame:
+    """Trials that lack the value that a curve runs along share bin 0, which is not shown."""
+    return table[table["bin"] > 0] if "bin" in table else table
+
+
 class Distributions:
     """For one table's conditions, and for its bins of trials within them."""
 
@@ -35,14 +41,14 @@ class Distributions:
         self,
         keys: pd.DataFrame,
         owner: np.ndarray,
-        position: np.ndarray,
-        bins: int,
+        course: Course,
         quantiles: np.ndarray,
+        kind: type[Cells] = Cells,
     ) -> None:
-        self.cells, self.quantiles = Cells(keys, owner), quantiles
-        self.binned = Cells(keys.assign(bin=trial_bins(position, bins)), owner)
-        middle = np.bincount(self.binned.number, position + 1) / np.bincount(self.binned.number)
-        self.curve_labels = self.binned.labels.astype({"bin": int}).assign(trial=middle)
+        self.cells, self.quantiles = kind(keys, owner), quantiles
+        self.binned = kind(keys.assign(bin=course.bin), owner)
+        places = course.places(self.binned.number)
+        self.curve_labels = self.binned.labels.astype({"bin": int}).join(places)
 
     def statistics(
         self, measured: ByName, responses: ByName, averaged: ByName
@@ -52,8 +58,13 @@ class Distributions:
         Args:
             measured: What quantiles are taken of.
             responses: For each kind of response, 1 where it was made and 0 where another was.
-            averaged: What is followed from the fastest responses to the slowest.
+            averaged: What is followed along the curves, and from fast responses to slow ones.
         """
+        for name, values in averaged.items():
+            yield Key("conditions", name), self.cells.means(values)
+            yield Key("curves", name), self.binned.means(values)
+        if not measured:
+            return
         for name, values in measured.items():
             for response, made in (responses or {"all": np.ones(1)}).items():
                 own = np.where(made == 1, values, np.nan)
@@ -70,8 +81,10 @@ class Distributions:
 
     def labels(self, key: Key) -> pd.DataFrame:
         """A row for each of that key's values."""
-        labels = self.curve_labels if key.table == "quantile_curves" else self.cells.labels
+        labels = self.curve_labels if key.table.endswith("curves") else self.cells.labels
         labels = labels.assign(statistic=key.statistic)
+        if key.table in ("conditions", "curves"):
+            return labels
         if key.table == "rt_bins":
             return crossed(labels, "bin", np.arange(RT_BINS) + 1)
         labels = labels.assign(response=key.response)

@@ -1,6 +1,7 @@
 """Statistics of many replications at once, by condition. NaN marks a value that does not count."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,11 +28,22 @@ class Cells:
             self.number = grouped.ngroup().to_numpy()
         # A pair is one participant's trials in one cell.
         pairs, self._pair = np.unique(self.number * (owner.max() + 1) + owner, return_inverse=True)
-        self._by_person, self._by_cell = _adder(self._pair), _adder(pairs // (owner.max() + 1))
+        self._cell, self._person = np.divmod(pairs, owner.max() + 1)
+        self._by_person, self._by_cell = _adder(self._pair), _adder(self._cell)
 
     def means(self, values: np.ndarray) -> np.ndarray:
         """The mean of participants' means: (replications, trials) -> (replications, cells)."""
-        return _mean(self._by_cell, _mean(self._by_person, np.ascontiguousarray(values.T))).T
+        return self._by_cells(_mean(self._by_person, np.ascontiguousarray(values.T))).T
+
+    def deviations(self, observed: np.ndarray) -> np.ndarray:
+        """Each participant's part in the error of each mean: (1, trials) -> (people, cells).
+
+        The standard error of a weighted sum of cells is the norm of that sum of columns, whether
+        the cells share their participants or not.
+        """
+        parts = np.zeros((self._person.max() + 1, len(self.labels)))
+        parts[self._person, self._cell] = self._parts(_mean(self._by_person, observed.T))[:, 0]
+        return parts
 
     def counts(self, flags: np.ndarray) -> np.ndarray:
         return (self._by_cell @ (self._by_person @ flags.T.astype(float))).T
@@ -62,8 +74,19 @@ class Cells:
     def _over_people(self, values: np.ndarray) -> np.ndarray:
         """(replications, pairs, entries) -> (replications, cells, entries)."""
         replications, pairs, entries = values.shape
-        means = _mean(self._by_cell, values.swapaxes(0, 1).reshape(pairs, -1))
+        means = self._by_cells(values.swapaxes(0, 1).reshape(pairs, -1))
         return means.reshape(-1, replications, entries).swapaxes(0, 1)
+
+    def _by_cells(self, own: np.ndarray) -> np.ndarray:
+        """(pairs, columns) -> (cells, columns)."""
+        return _mean(self._by_cell, own)
+
+    def _parts(self, own: np.ndarray) -> np.ndarray:
+        """Their squares sum to the variance of their cell's mean. NaN for a cell's only person."""
+        counts = ~np.isnan(own)
+        people = (self._by_cell @ counts.astype(float))[self._cell]
+        gaps = np.where(counts, own - _mean(self._by_cell, own)[self._cell], 0)
+        return gaps / np.sqrt(np.where(people > 1, people * (people - 1), np.nan))
 
     def contrasts(self, means: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
         """Each level less its factor's first, averaged over the other factors' shared cells."""
@@ -84,7 +107,14 @@ class Cells:
         return labels, np.reshape(differences, (len(rows), len(means))).T
 
 
-def compared(labels: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
+class StandardErrors(Cells):
+    """In place of each mean over participants, it gives that mean's standard error."""
+
+    def _by_cells(self, own: np.ndarray) -> np.ndarray:
+        return np.sqrt(self._by_cell @ self._parts(own) ** 2)
+
+
+def compared(labels: pd.DataFrame, values: np.ndarray, errors: Any = np.nan) -> pd.DataFrame:
     """`values` has a column for each label; its first row is observed, and the rest predicted."""
     observed, predicted = values[0], pd.DataFrame(values[1:])
     tied = np.isclose(values[1:], observed, rtol=1e-12, atol=1e-12)
@@ -96,15 +126,9 @@ def compared(labels: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
         lower=lower,
         upper=upper,
         p_value=pd.DataFrame(np.where(np.isnan(values[1:] - observed), np.nan, above)).mean(),
+        observed_se=errors,
     )
     return table.dropna(subset=["observed", "predicted"], how="all")
-
-
-def trial_bins(position: np.ndarray, count: int) -> np.ndarray:
-    """At most `count` bins of whole positions, from 1, with about as many trials in each."""
-    sizes = np.bincount(position)
-    middles = (sizes.cumsum() - sizes / 2) / len(position)
-    return np.unique((middles * count).astype(int), return_inverse=True)[1][position] + 1
 
 
 def crossed(labels: pd.DataFrame, name: str, values: Sequence | np.ndarray) -> pd.DataFrame:

@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.checks.distributions import RT_BINS, Distributions, Key
+from zoo.checks.course import course_of
+from zoo.checks.distributions import RT_BINS, Distributions, Key, without_unplaced
 from zoo.checks.habits import Habits
-from zoo.checks.measures import Cells, compared
+from zoo.checks.measures import Cells, StandardErrors, compared
 from zoo.checks.misfits import slowing_of_errors, symptoms
 from zoo.checks.scoring import Scoring
 from zoo.errors import warn
 from zoo.simulation.behaviour import Behaviour
 from zoo.spec.response import Misfit
 from zoo.table.factors import as_text
+from zoo.tasks.summaries import Pattern
 
 type Statistics = Mapping[str, Callable[[pd.DataFrame], Any]]
 type Tables = dict[str, list[pd.DataFrame]]
@@ -28,29 +30,38 @@ class Wanted:
     bins: int
     quantiles: np.ndarray
     correct: str | None = None  # the column with each trial's correct option
+    along: pd.Series | None = None  # what curves run along, if not the trial's position
+
+    @property
+    def columns(self) -> list[str]:
+        """Those by which trials are sorted, which every replication must share."""
+        return self.by if self.along is None else [*self.by, str(self.along.name)]
 
 
 def of_trials(scoring: Scoring, wanted: Wanted, batches: Iterable[Behaviour]) -> Tables:
     """The first replication of the first batch is the observed behaviour."""
     setup = scoring.problem.setup
-    keys, position = setup.table[wanted.by], setup.decisions.firsts.position
-    layout = Distributions(keys, setup.people.owner, position, wanted.bins, wanted.quantiles)
+    course = course_of(setup.decisions.firsts.position, wanted.along, wanted.bins)
+    design = setup.table[wanted.by], setup.people.owner, course, wanted.quantiles
+    layout = Distributions(*design)
     cells = layout.cells
+    errors: dict[Key, np.ndarray] = {}
+    observed: dict[str, np.ndarray] = {}
     kept: dict[Key, list[np.ndarray]] = defaultdict(list)
     signs: dict[Misfit, list[np.ndarray]] = defaultdict(list)
     habits = Habits(scoring)
     for behaviour in batches:
         averaged = dict(scoring.by_trial(behaviour))
-        for name, values in averaged.items():
-            kept[Key("conditions", name)].append(cells.means(values))
-            kept[Key("curves", name)].append(layout.binned.means(values))
+        parts = scoring.measured(behaviour), scoring.responses(behaviour), averaged
+        if not kept:
+            observed = averaged
+            errors = dict(Distributions(*design, StandardErrors).statistics(*parts))
+        for key, found in layout.statistics(*parts):
+            kept[key].append(found)
         if scoring.problem.response.can_miss:
             misses = cells.counts(scoring.missed(behaviour))
             kept[Key("conditions", "misses")].append(misses)
             signs[Misfit.EXCESS_MISSES].append(misses.sum(1))
-        if measured := scoring.measured(behaviour):
-            for key, found in layout.statistics(measured, scoring.responses(behaviour), averaged):
-                kept[key].append(found)
         if {"rt", "accuracy"} <= set(averaged):
             signs[Misfit.SLOW_ERRORS].append(
                 slowing_of_errors(averaged["rt"], averaged["accuracy"])
@@ -62,26 +73,33 @@ def of_trials(scoring: Scoring, wanted: Wanted, batches: Iterable[Behaviour]) ->
 
     tables: Tables = defaultdict(list)
     tables["symptoms"] += symptoms(scoring.problem, {x: np.concatenate(signs[x]) for x in signs})
-    for key, parts in kept.items():
-        values = np.concatenate(parts)
-        if key.table == "conditions":
-            for kind, own in comparisons_of_means(cells, key.statistic, values).items():
-                tables[kind] += own
-        elif key.table == "curves":
-            labels = layout.curve_labels.assign(statistic=key.statistic)
-            tables[key.table].append(compared(labels, values))
-        else:
+    for key, pieces in kept.items():
+        values, name = np.concatenate(pieces), key.statistic
+        if key.table != "conditions":
+            table = compared(layout.labels(key), values, errors[key][0])
+            tables[key.table].append(without_unplaced(table))
+        elif name == "misses":
             tables[key.table].append(compared(layout.labels(key), values))
+        else:
+            for kind, own in comparisons_of_means(cells, name, values, observed[name]).items():
+                tables[kind] += own
     return tables
 
 
-def comparisons_of_means(cells: Cells, name: str, values: np.ndarray) -> Tables:
-    """One statistic in each condition, and its contrasts."""
-    tables = {"conditions": [compared(cells.labels.assign(statistic=name), values)]}
-    if name != "misses":
-        labels, differences = cells.contrasts(values)
-        tables["contrasts"] = [compared(labels.assign(statistic=name), differences)]
-    return tables
+def comparisons_of_means(
+    cells: Cells, name: str, means: np.ndarray, observed: np.ndarray
+) -> Tables:
+    """One statistic in each condition, and its contrasts. `observed` is shaped (1, trials)."""
+    deviations = cells.deviations(observed)
+    labels, differences = cells.contrasts(np.vstack([means, deviations]))
+    parts = {
+        "conditions": (cells.labels, means, deviations),
+        "contrasts": (labels, differences[: len(means)], differences[len(means) :]),
+    }
+    return {
+        kind: [compared(rows.assign(statistic=name), values, np.linalg.norm(own, axis=0))]
+        for kind, (rows, values, own) in parts.items()
+    }
 
 
 class OwnStatistics:
@@ -91,6 +109,15 @@ class OwnStatistics:
         self.functions, self.advice = functions, advice
         self.included: list[str] = []
         self.found: dict[str, list[pd.Series]] = {name: [] for name in functions}
+        self.errors: dict[str, pd.Series] = {}
+
+    @property
+    def patterns(self) -> dict[str, Pattern]:
+        return {name: each for name, each in self.functions.items() if isinstance(each, Pattern)}
+
+    @property
+    def axes(self) -> dict[str, tuple[str, str]]:
+        return {name: (each.measure, each.across) for name, each in self.patterns.items()}
 
     def include(self, functions: Statistics) -> None:
         """Add functions, before any table. The user's own of the same name stay."""
@@ -99,6 +126,8 @@ class OwnStatistics:
         self.found = {name: [] for name in self.functions}
 
     def add(self, table: pd.DataFrame) -> None:
+        if not self.errors:
+            self.errors = {x: _labelled(y.standard_errors(table)) for x, y in self.patterns.items()}
         for name, function in self.functions.items():
             try:
                 value = function(table.copy(deep=False))
@@ -111,17 +140,27 @@ class OwnStatistics:
             if not isinstance(value, pd.Series | Mapping) and np.ndim(value):
                 raise TypeError(f"The statistic {name!r} must return a number or a Series.")
             series = pd.Series(value if isinstance(value, pd.Series | Mapping) else {"": value})
-            self.found[name].append(series.astype(float).set_axis(list(map(as_text, series.index))))
+            self.found[name].append(_labelled(series))
+
+    def observed(self) -> Iterator[pd.DataFrame]:
+        """Each statistic's labels, with their observed values and standard errors."""
+        for name, found in self.found.items():
+            if len(first := pd.DataFrame(found).iloc[0]):  # The table may have no such trials.
+                table = first.rename_axis("label").reset_index(name="observed")
+                errors = table["label"].map(self.errors.get(name, {})).astype(float)
+                yield table.assign(statistic=name, observed_se=errors)
 
     def tables(self) -> Iterator[pd.DataFrame]:
-        for name, found in self.found.items():
-            values = pd.DataFrame(found)
-            if values.empty:  # The table has no trials of the kind that it describes.
-                continue
+        for table in self.observed():
+            name = table["statistic"].iloc[0]
+            values = pd.DataFrame(self.found[name])
             if len(values) > 2 and (values.nunique() <= 1).all():
                 warn(
                     f"The statistic {name!r} is the same in every replication. If it reads a "
                     "column that you derived from behaviour, derive that inside the function."
                 )
-            labels = pd.DataFrame({"statistic": name, "label": values.columns})
-            yield compared(labels, values.to_numpy())
+            yield compared(table[["statistic", "label"]], values.to_numpy(), table["observed_se"])
+
+
+def _labelled(series: pd.Series) -> pd.Series:
+    return series.astype(float).set_axis(list(map(as_text, series.index)))

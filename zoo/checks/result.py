@@ -1,9 +1,21 @@
 """The result of `zoo.check`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+
+VALUES = ("observed", "predicted", "lower", "upper", "p_value", "observed_se")
+TAKEN = ("model", "statistic", "bin", "trial", "response", "quantile", *VALUES)
+
+
+@dataclass(frozen=True)
+class Display:
+    """What a figure must know that the tables do not hold."""
+
+    kind: str = "curves"  # the table that says most
+    position: str = "Trial"  # what `trial` counts
+    axes: dict[str, tuple[str, str]] = field(default_factory=dict)  # a statistic's y and x
 
 
 @dataclass(frozen=True, repr=False)
@@ -11,8 +23,9 @@ class Check:
     """The result of `zoo.check`: long tables, of which some may be empty.
 
     Each has `model`, `statistic` and its own labels, and then `observed`; `predicted`, `lower`
-    and `upper` (the mean and central 95% of the replications); and `p_value`, the share of
-    replications above the observed value. The statistics are `accuracy`, `risky` and `rt` (in
+    and `upper` (the mean and central 95% of the replications); `p_value`, the share of
+    replications above the observed value; and `observed_se`, that value's standard error over
+    participants, where it is a mean of theirs. The statistics are `accuracy`, `risky` and `rt` (in
     seconds), as means of participants' means, and `misses`, a count. Where no option is correct
     or risky, `chose <label>` takes their place, or `upper` in a diffusion model. A continuous
     response has its own column's name.
@@ -20,7 +33,8 @@ class Check:
     Attributes:
         conditions: For each combination of the `by` columns.
         contrasts: For each `factor` in `by`, each level less the first (`contrast`).
-        curves: By condition and `bin`. `trial` is the bin's mean trial within its context.
+        curves: By condition and `bin`. `trial` is the bin's mean trial within its context, and
+            any column that `along` names has its mean too.
         quantiles: Of RT, by condition, `response` and `quantile`, averaged over participants.
         quantile_curves: The same in each `bin` of trials.
         shares: Each `response`'s share of the answered trials, beside those quantiles.
@@ -36,6 +50,7 @@ class Check:
         draws: How many replications each model made.
         seed: Gives these results again.
         signature: The names of the `statistics` that come from the task.
+        along: The column that the curves run along, if not the trial's position.
     """
 
     conditions: pd.DataFrame
@@ -52,6 +67,8 @@ class Check:
     draws: int
     seed: int
     signature: tuple[str, ...] = ()
+    along: str | None = None
+    display: Display = field(default_factory=Display)
 
     @property
     def findings(self) -> dict[str, list[str]]:
@@ -70,6 +87,7 @@ class Check:
 
     def readable(self, table: pd.DataFrame) -> pd.DataFrame:
         """One of the tables, with p-values as text that claims no more than the draws can show."""
+        table = table.drop(columns="observed_se", errors="ignore")  # It is no part of the test.
         return table.assign(p_value=[p_text(each, self.draws) for each in table["p_value"]])
 
 

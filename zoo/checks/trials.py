@@ -8,6 +8,7 @@ import xarray as xr
 
 from zoo.checks import reduction
 from zoo.checks.answers import answers_of
+from zoo.checks.course import left_out
 from zoo.checks.reduction import OwnStatistics, Tables, Wanted
 from zoo.checks.scoring import Scoring
 from zoo.problem.setup import behaviour_columns
@@ -29,7 +30,7 @@ def check_trials(
     problem, setup = replicator.problem, replicator.problem.setup
     first = next(batches)
     observed = observed_behaviour(problem, first)
-    if simulated := set(wanted.by) & set(first):
+    if simulated := set(wanted.columns) & set(first):
         raise ValueError(
             f"{simulated.pop()!r} differs between replications; use it in `statistics`."
         )
@@ -61,4 +62,4 @@ def check_trials(
             yield behaviour
 
     tables = reduction.of_trials(scoring, wanted, shown_to_the_users_statistics())
-    return tables, (*replicator.notes, *answers.notes)
+    return tables, (*replicator.notes, *answers.notes, *left_out(wanted.along))

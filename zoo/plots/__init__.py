@@ -8,7 +8,8 @@ from zoo.plots.comparison import comparison
 from zoo.plots.densities import posteriors
 from zoo.plots.differences import retest, score
 from zoo.plots.estimates import effects, participants
-from zoo.plots.predictions import predictive
+from zoo.plots.evidence import bayes_factors, contrasts, correlations
+from zoo.plots.predictions import predictive, signature
 from zoo.plots.quantiles import (
     conditional_accuracy,
     defective_cdfs,
@@ -19,9 +20,12 @@ from zoo.plots.recovered import confusion, power, recovery
 from zoo.plots.trajectories import latents
 
 __all__ = [
+    "bayes_factors",
     "comparison",
     "conditional_accuracy",
     "confusion",
+    "contrasts",
+    "correlations",
     "defective_cdfs",
     "effects",
     "latents",
@@ -36,4 +40,5 @@ __all__ = [
     "retest",
     "rt_distributions",
     "score",
+    "signature",
 ]

@@ -30,7 +30,7 @@ def comparison(result: Comparison) -> Figure:
     figure, grid = style.grid(
         1,
         2 if measure == "elpd" else 3,
-        width=2.8 + 0.03 * max(map(len, names)),
+        width=3.2 + 0.03 * max(map(len, names)),
         height=1.2 + 0.35 * len(result),
         sharey=True,
     )
@@ -45,10 +45,9 @@ def comparison(result: Comparison) -> Figure:
         each.plot(personal.sel(model=name), row + offsets, ".", color=style.COLOURS[0], alpha=0.6)
     style.title(each, "Each participant")
     for axes in (total, each):
-        axes.axvline(0, color=style.GUIDE, linewidth=0.8, zorder=0)
-        axes.set_xlabel(
-            f"{measure if measure == 'elpd' else measure.upper()} minus the best model's"
-        )
+        style.zero(axes)
+        score = "Log predictive density" if measure == "elpd" else measure.upper()
+        style.label(axes, x=f"{score} less the best model's")
     for axes in rest:
         axes.barh(place, result["protected_exceedance"], 0.6, color=style.COLOURS[0])
         axes.set(xlim=(0, 1), xlabel="Protected exceedance probability")
@@ -65,7 +64,7 @@ def _odds(result: Comparison) -> Figure:
     width = 4.2 + 0.06 * max(map(len, names))
     figure, [axes] = style.panels(1, width=width, height=1.2 + 0.35 * len(result))
     _totals(axes, names, result["log_bf"], t_margin(np.inf) * result["log_bf_error"])
-    axes.axvline(0, color=style.GUIDE, linewidth=0.8, zorder=0)
+    style.zero(axes)
     axes.set_xlabel("Log Bayes factor against the best model")
     style.caption(figure, f"Bars: 95% numerical error. Higher is better. {_winner(result)}.")
     return figure

@@ -13,6 +13,7 @@ from zoo.families.lookup import describe
 from zoo.inference.verdict import diagnose
 from zoo.parameters.links import LINKS
 from zoo.plots import labels, style
+from zoo.plots.words import Words, with_unit
 from zoo.results import tables
 from zoo.results.bayes_factors import effect_priors, testable
 from zoo.results.correlations import short_labels
@@ -42,6 +43,7 @@ def posteriors(fit: xr.DataTree, parameters: str | Sequence[str] | None = None) 
     shown = np.flatnonzero(rows["parameter"].isin(names))
     prior, tested = effect_priors(problem.structure), testable(problem)
     free = {each.name: each for each in problem.free}
+    words = Words(free)
     extrapolated = np.count_nonzero(problem.structure.uncentre, axis=1) > 1
     figure, panels = style.panels(len(shown), height=1.8)
     for axes, row in zip(panels, shown, strict=True):
@@ -57,9 +59,9 @@ def posteriors(fit: xr.DataTree, parameters: str | Sequence[str] | None = None) 
             *axes.plot(*before, color=style.INK, linestyle="--", linewidth=1),
         ]
         if tested[row]:
-            axes.axvline(0, color=style.GUIDE, linewidth=0.8, zorder=0)
+            style.zero(axes)
         unit = description.unit(name) if natural else description.effect_unit(name)
-        axes.set_xlabel(style.with_unit(short_labels(rows)[row], unit))
+        style.label(axes, x=with_unit(words.name(short_labels(rows)[row]), unit))
         axes.set(yticks=[], ylim=(0, 1.15 * np.nanmax(posterior[1])))
         axes.spines["left"].set_visible(False)
     style.legend(figure, handles, ["Posterior", "Prior"])

@@ -11,15 +11,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from zoo import record
-from zoo.families.lookup import describe, family_of
+from zoo.families.lookup import family_of
 from zoo.inference.stored import coefficient_draws, spaced_draws
 from zoo.inference.verdict import diagnose
 from zoo.intervals import central_interval
 from zoo.plots import labels, people, style
+from zoo.plots.words import Words, readable, with_unit
 from zoo.results import correlations, statistics
 from zoo.results.rebuilt import uncompiled_problem
 from zoo.results.reliability import level_weights, reliability
-from zoo.table.factors import is_factor
+from zoo.table.factors import as_text, is_factor
 
 _DRAWS = 1000
 _SHRUNK = "Points: posterior means, with 95% intervals. They are shrunk, so do not correlate them."
@@ -42,7 +43,7 @@ def score(
         parameters: Which to show. By default those with the score in their formula, or else all.
         by: A column that colours the participants.
     """
-    family, description = family_of(fit), describe(fit)
+    family, words = family_of(fit), Words.of(fit)
     table, scores, groups = (
         family.estimates(fit),
         people.attribute(fit, column),
@@ -66,9 +67,11 @@ def score(
             ends = table[f"{name}_lower"], table[f"{name}_upper"]
             axes.vlines(scores, *ends, color=people.colours(groups), alpha=0.25, linewidth=1)
         _points(axes, scores.to_numpy(), table[name].to_numpy(), groups)
-        axes.set(xlabel=style.literal(column), ylabel=style.with_unit(name, description.unit(name)))
+        style.label(axes, x=readable(column), y=words.natural(name))
+        if words.is_logged(name) and style.spans_decades(table[name]):
+            style.logged(axes.yaxis)
         own = [
-            _stated("r" if label == name else f"{label}: r", each)
+            _stated("r" if label == name else f"{words.name(label)}: r", each)
             for label, each in found.items()
             if label.partition("[")[0] == name
         ]
@@ -98,7 +101,7 @@ def retest(
         by: A column that colours the participants.
     """
     reliability(fit, factor, parameters, levels=levels)  # which refuses a wrong fit
-    problem, description, groups = uncompiled_problem(fit), describe(fit), people.groups(fit, by)
+    problem, words, groups = uncompiled_problem(fit), Words.of(fit), people.groups(fit, by)
     weights = level_weights(problem, factor, parameters, levels)
     coefficients = coefficient_draws(problem, fit, spaced_draws(fit, _DRAWS))
     shown = [(each, pair) for each in problem.free for pair in pairwise(weights.get(each.name, ()))]
@@ -113,11 +116,11 @@ def retest(
         axes.vlines(first.mean(0), *central_interval(second), **bars)
         _points(axes, first.mean(0), second.mean(0), groups)
         style.diagonal(axes)
-        unit = "share of its room" if parameter.width_of else description.unit(name)
-        along, up = (style.with_unit(f"{name}, {factor} {level}", unit) for level in pair)
-        axes.set(xlabel=along, ylabel=up)
+        unit = "share of its room" if parameter.width_of else words.unit(name)
+        along, up = (with_unit(f"{readable(factor)}: {as_text(x)}", unit) for x in pair)
+        style.label(axes, x=along, y=up)
         found = reliability(fit, factor, name, levels=pair).iloc[0]
-        style.title(axes, _stated("Reliability", found))
+        style.title(axes, f"{words.name(name)}\n{_stated('Reliability', found)}")
     people.legend(figure, groups, by)
     style.caption(figure, _SHRUNK + labels.caution(diagnose(fit)))
     return figure

@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from zoo.families.lookup import describe, family_of
 from zoo.inference.verdict import Verdict, diagnose
 from zoo.plots import labels, people, style
+from zoo.plots.forest import forest
+from zoo.plots.words import Words, with_unit
 from zoo.record import is_sampled
 
 _MOST_NAMED = 40
@@ -28,8 +30,8 @@ def effects(
     Args:
         fit: Any fit.
         parameters: Which to show.
-        intercepts: Whether to show them. By default they appear only where there is no other
-            term, since they would dwarf the effects.
+        intercepts: Whether to show them on the link scale, where they would dwarf the effects.
+            By default, a fit with no other term shows its parameters in natural units.
     """
     return effects_figure(fit, diagnose(fit), parameters, intercepts)
 
@@ -45,44 +47,46 @@ def effects_figure(
     names = labels.chosen(parameters, table["parameter"].unique(), "parameters")
     table = table[table["parameter"].isin(names)]
     slope = table["term"] != "Intercept"
+    if intercepts is None and not slope.any():
+        return _levels(fit, verdict, names)
     if intercepts is None and parameters is not None:
         # A parameter that was asked for is shown, even if it has only an intercept.
         has_slope = slope.groupby(table["parameter"]).transform("any")
         table = table[slope | ~has_slope]
-    else:
-        if intercepts is None:
-            intercepts = not slope.any()
-        if not intercepts:
-            table = table[slope]
+    elif not intercepts:
+        table = table[slope]
     if table.empty:
         raise ValueError("These parameters have only intercepts. Leave out `intercepts`.")
 
-    by_name = dict(list(table.groupby("parameter")))
-    groups = [(name, by_name[name]) for name in names if name in by_name]
-    most = max(len(own) for _, own in groups)
-    longest = max(len(line) for text in _terms(table) for line in text.splitlines())
-    figure, panels = style.panels(
-        len(groups),
-        across=3 if longest < 15 else 1,
-        width=2.0 + 0.06 * longest if longest < 15 else 3.0 + 0.06 * longest,
-        height=0.8 + 0.32 * most,
-    )
-    description = describe(fit)
-    for axes, (name, own) in zip(panels, groups, strict=True):
-        place = np.arange(len(own))
-        axes.hlines(place, own["lower"], own["upper"], color=style.COLOURS[0])
-        axes.plot(own["mean"], place, "o", color=style.COLOURS[0], markersize=4)
+    words, description = Words.of(fit), describe(fit)
+    table = table.sort_values("parameter", key=lambda own: own.map(names.index), kind="stable")
+    scales = {x: with_unit(words.name(x), description.effect_unit(x)) for x in names}
+    figure, panels = forest(table.assign(axis=table["parameter"].map(scales), row=_terms(table)))
+    for axes, (_, own) in zip(panels, table.groupby("parameter", sort=False), strict=True):
         if (own["term"] != "Intercept").any():
-            axes.axvline(0, color=style.GUIDE, linewidth=0.8, zorder=0)
-        axes.set_yticks(place, [style.literal(text) for text in _terms(own)])
-        axes.set_ylim(len(own) - 0.5, -0.5)
-        axes.set_xlabel(style.with_unit(name, description.effect_unit(name)))
+            style.zero(axes)
     meaning = (
-        "Posterior means and central 95% intervals."
-        if is_sampled(fit)
-        else "Means over participants and 95% t intervals."
+        labels.POSTERIOR if is_sampled(fit) else "Means over participants and 95% t intervals."
     )
     style.caption(figure, meaning + reference + labels.caution(verdict))
+    return figure
+
+
+def _levels(fit: xr.DataTree, verdict: Verdict, names: list[str]) -> Figure:
+    """The population's values above the participants', which give their intervals a scale."""
+    family, words = family_of(fit), Words.of(fit)
+    table, each = family.summary(fit).loc[names], family.estimates(fit)
+    figure, panels = forest(table.assign(axis=list(map(words.natural, names)), row=""))
+    heights = np.linspace(0.55, 1.2, len(each))
+    for axes, name in zip(panels, names, strict=True):
+        axes.plot(each[name], heights, ".", color=style.GUIDE, markersize=4)
+        axes.set(yticks=[], ylim=(1.45, -0.4))
+        axes.spines["left"].set_visible(False)
+        if words.is_logged(name) and style.spans_decades(each[name]):
+            style.logged(axes.xaxis)
+    whose = "The population's value" if is_sampled(fit) else "The median estimate"
+    meaning = f"{whose} and its 95% interval. Grey: each participant."
+    style.caption(figure, meaning + labels.caution(verdict))
     return figure
 
 
@@ -115,7 +119,7 @@ def participants_figure(
     family = family_of(fit)
     table = family.estimates(fit)
     population = family.summary(fit)
-    description = family.describe(fit)
+    words = Words.of(fit)
     free = [name for name in population.index if name in table]
     names = labels.chosen(parameters, free, "parameters")
     groups = people.groups(fit, by)
@@ -144,14 +148,16 @@ def participants_figure(
         axes.axvline(mean, color=style.INK, linewidth=0.8, zorder=0)
         if np.isfinite(lower):
             axes.axvspan(lower, upper, color=style.GUIDE, alpha=0.2, linewidth=0, zorder=0)
-        axes.set_xlabel(style.with_unit(name, description.unit(name)))
+        style.label(axes, x=words.natural(name))
+        if words.is_logged(name) and style.spans_decades(table[name]):
+            style.logged(axes.xaxis)
         if named:
             axes.set_yticks(place, [style.literal(each) for each in own.index])
         if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
             axes.set_ylabel("Participant" if named else "Participant's rank")
     panels[0].set_ylim(len(table) + 0.7, 0.3)
     meaning = (
-        "Posterior means and central 95% intervals. Line and band: the population."
+        f"{labels.POSTERIOR} Line and band: the population."
         if sampled
         else "Estimates. Line and band: their median and its 95% interval."
     )

@@ -5,20 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from zoo.cards.registry import card, models
 from zoo.inference.verdict import Verdict
+
+POSTERIOR = "Posterior means and central 95% intervals."
 
 
 def caution(verdict: Verdict) -> str:
     """A figure travels without its fit, so it must carry a failed verdict with it."""
     return "" if verdict.ok else " THIS FIT FAILED ITS VERDICT."
-
-
-def usual_unit(name: str) -> str:
-    """The unit of the parameters of this name, if all models that have one agree on it."""
-    known = [each for model in models().index for each in card(model).parameters]
-    units = {each.unit for each in known if each.name == name}
-    return units.pop() if len(units) == 1 else ""
 
 
 def reference_note(effects: pd.DataFrame) -> str:

@@ -18,6 +18,8 @@ from zoo.table.streams import people_of
 def attribute(fit: xr.DataTree, column: str) -> pd.Series:
     """A column's one value for each participant, in the fit's order."""
     table = record.trials(fit)
+    if not isinstance(column, str):
+        raise ValueError(f"This plot takes one column's name, not {column!r}.")
     checks.require_columns(table, [column], "this plot")
     by_person = table[column].groupby(people_of(table).owner)
     if (by_person.nunique() != 1).any():

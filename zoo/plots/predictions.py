@@ -5,24 +5,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
+from zoo import record
 from zoo.api.checking import check
-from zoo.checks.result import Check
-from zoo.plots import style
-from zoo.plots.statistics import band, observed_once, statistics_figure
+from zoo.checks.reduction import OwnStatistics
+from zoo.checks.result import VALUES, Check
+from zoo.plots import style, words
+from zoo.plots.statistics import band, observed, statistics_figure
+from zoo.reading.reader import read
+from zoo.simulation.study import card_of
+from zoo.spec.card import Card
+from zoo.table import checks
+from zoo.table.factors import is_factor
 
 KINDS = ("curves", "quantiles", "conditions", "contrasts", "statistics")
-_AXIS_LABELS = {
-    "accuracy": "Proportion correct",
-    "risky": "Proportion risky",
-    "upper": "Proportion of upper responses",
-    "rt": "RT (s)",
-    "misses": "Missed trials (count)",
-}
 _MOST_CONDITIONS = 24
+_ERRORS = "mean and standard error over participants."
 
 
 def predictive(fits: Any, kind: str | None = None, **options: Any) -> Figure:
@@ -34,8 +35,8 @@ def predictive(fits: Any, kind: str | None = None, **options: Any) -> Figure:
     Args:
         fits: A result of `zoo.check`; or a fit, or several, to check now.
         kind: Which table of the check: `"curves"`, `"quantiles"`, `"conditions"`, `"contrasts"`
-            or `"statistics"`. By default the statistics if they hold a task's signature; otherwise
-            curves, or conditions where there are none.
+            or `"statistics"`. By default a task's signature; or else curves, if the model learns
+            or `along` is given; or else quantiles of RT, or conditions.
         **options: Those of `zoo.check`, with fits.
     """
     if kind not in (None, *KINDS):
@@ -43,7 +44,7 @@ def predictive(fits: Any, kind: str | None = None, **options: Any) -> Figure:
     if isinstance(fits, Check) and options:
         raise ValueError(f"`{next(iter(options))}` cannot change a finished check; see zoo.check.")
     result = fits if isinstance(fits, Check) else check(fits, **options)
-    kind = kind or _usual_kind(result)
+    kind = kind or result.display.kind
     table = getattr(result, kind)
     if table.empty:
         filled = [each for each in KINDS if len(getattr(result, each))]
@@ -51,54 +52,70 @@ def predictive(fits: Any, kind: str | None = None, **options: Any) -> Figure:
 
     models = {name: style.series(index) for index, name in enumerate(result.notes)}
     if kind == "statistics":
-        figure = statistics_figure(table, models)
+        figure = statistics_figure(table, models, result.display.axes)
     else:
-        figure = _by_condition(table, models, kind, list(result.by))
+        figure = _by_condition(table, models, kind, result)
     shown = {name: look for name, look in models.items() if (table["model"] == name).any()}
     keys = [
         Line2D([], [], color=look["color"], linestyle=look["linestyle"]) for look in shown.values()
     ]
-    style.legend(figure, [Line2D([], [], **style.OBSERVED), *keys], ["observed", *shown])
-    style.caption(figure, "Models: mean and central 95% of simulated data sets.")
+    style.legend(figure, [Line2D([], [], **style.OBSERVED), *keys], ["Observed", *shown])
+    bars = f"Observed: {_ERRORS}\n" if table["observed_se"].notna().any() else ""
+    style.caption(figure, f"{bars}Models: mean and central 95% of simulated data sets.")
     return figure
 
 
-def _usual_kind(result: Check) -> str:
-    if result.signature:
-        return "statistics"
-    return "curves" if len(result.curves) else "conditions"
+def signature(data: Any, model: str | Card | None = None) -> Figure:
+    """The patterns by which the field judges a task's data, which need no fit.
+
+    >>> zoo.plots.signature(data, "two_step")
+
+    Args:
+        data: A fit, or anything that `zoo.read` takes.
+        model: Any model of the task. By default the fit's own.
+    """
+    is_fit = isinstance(data, xr.DataTree)
+    if model is None and not is_fit:
+        raise ValueError("Name a model of the task, as in signature(data, 'two_step').")
+    card = card_of(model or data)
+    table, _ = card.task.adopt(record.trials(data) if is_fit else read(data))
+    checks.require_columns(table, ["participant", *card.columns], f"the model {card.name!r}")
+    own = OwnStatistics(card.task.signature)
+    own.add(table)
+    if not (parts := list(own.observed())):
+        raise ValueError("This task has no signature in these trials. Use learning_curves.")
+    figure = statistics_figure(pd.concat(parts), {}, own.axes)
+    if own.errors:
+        style.caption(figure, words.sentence(_ERRORS))
+    return figure
 
 
-def _by_condition(table: pd.DataFrame, models: dict[str, Any], kind: str, by: list[str]) -> Figure:
-    points = pd.DataFrame({"label": _labels(table, kind, by)}, table.index)
-    points = points.join(table[["model", "statistic", "observed", "predicted", "lower", "upper"]])
-    axis = [axis_label(name) for name in table["statistic"]]
+def _by_condition(table: pd.DataFrame, models: dict[str, Any], kind: str, result: Check) -> Figure:
+    points = table[["model", *VALUES]].assign(label=_labels(table, kind, list(result.by)))
+    axis = [words.statistic(name) for name in table["statistic"]]
     if kind == "curves":
-        return _bands(points.assign(axis=axis, place=table["trial"]), models, kind)
+        across = words.readable(result.along) if result.along else result.display.position
+        return _bands(
+            points.assign(axis=axis, place=table[result.along or "trial"]), models, across
+        )
     if kind == "quantiles":
-        responses = ["" if x == "all" else f"\n{x} responses" for x in table["response"]]
+        responses = ["" if x == "all" else f"\n{words.response(x)}" for x in table["response"]]
         axis = [name + response for name, response in zip(axis, responses, strict=True)]
-        return _bands(points.assign(axis=axis, place=table["quantile"]), models, kind)
+        return _bands(points.assign(axis=axis, place=table["quantile"]), models, "Quantile")
     if kind == "contrasts":
         axis = [f"{name}, difference" for name in axis]
     return _intervals(points.assign(axis=axis), models, kind)
-
-
-def axis_label(statistic: str) -> str:
-    if statistic.startswith("chose "):
-        return f"Proportion of choice {statistic.removeprefix('chose ')}"
-    return _AXIS_LABELS.get(statistic, statistic)
 
 
 def _labels(table: pd.DataFrame, kind: str, by: list[str]) -> list[str]:
     if kind == "contrasts":
         return (table["factor"] + ": " + table["contrast"]).tolist()
     if not by:
-        return ["all trials"] * len(table)
+        return ["All trials"] * len(table)
     return [style.condition(by, levels) for levels in table[by].itertuples(index=False)]
 
 
-def _bands(points: pd.DataFrame, models: dict[str, Any], kind: str) -> Figure:
+def _bands(points: pd.DataFrame, models: dict[str, Any], x: str) -> Figure:
     """A row of panels for each statistic, and a column for each condition."""
     conditions = list(points["label"].unique())
     statistics = list(points["axis"].unique())
@@ -107,10 +124,14 @@ def _bands(points: pd.DataFrame, models: dict[str, Any], kind: str) -> Figure:
             f"There are {len(conditions)} conditions, and a figure holds {_MOST_CONDITIONS}. "
             "Choose fewer columns with `by`."
         )
+    places = points["place"]
+    points = points.assign(place=style.positions(places))
     depth = math.ceil(len(conditions) / 4)
     across = math.ceil(len(conditions) / depth)
+    down = depth * len(statistics)
+    height = (2.6 if down == 1 else 2.0) + 0.4 * is_factor(places)
     figure, grid = style.grid(
-        depth * len(statistics), across, width=max(1.9, 4 / across), height=1.9, sharex=True
+        down, across, width=max(1.9, 4.4 / across), height=height, sharex=True
     )
     for name, block in zip(statistics, grid.reshape(len(statistics), -1), strict=True):
         for spare in block[len(conditions) :]:
@@ -119,16 +140,13 @@ def _bands(points: pd.DataFrame, models: dict[str, Any], kind: str) -> Figure:
             if index:
                 axes.sharey(block[0])
             rows = points[(points["axis"] == name) & (points["label"] == condition)]
-            band(axes, rows, models, style.OBSERVED)
+            band(axes, rows, models)
+            style.numbered(axes, places)
             style.title(axes, condition)
             axes.tick_params(labelleft=not index % across, labelbottom=True)
-            axes.set_ylabel("" if index % across else style.literal(name))
+            style.label(axes, y="" if index % across else name)
             if name == statistics[-1] and index >= len(conditions) - across:
-                axes.set_xlabel("Trial in context" if kind == "curves" else "Quantile")
-    if kind == "curves":
-        grid[0, 0].xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    elif points["place"].nunique() <= 6:
-        grid[0, 0].set_xticks(points["place"].unique())
+                style.label(axes, x=x)
     return figure
 
 
@@ -153,10 +171,10 @@ def _intervals(points: pd.DataFrame, models: dict[str, Any], kind: str) -> Figur
             place = own["place"] + offsets[str(model)]
             axes.hlines(place, own["lower"], own["upper"], color=look["color"])
             axes.plot(own["predicted"], place, "|", color=look["color"])
-        seen = observed_once(rows)
-        axes.plot(seen["observed"], seen["place"], **style.OBSERVED)
+        observed(axes, rows, sideways=True)
         if kind == "contrasts":
-            axes.axvline(0, color=style.GUIDE, linewidth=0.8, zorder=0)
+            style.zero(axes)
         axes.set_yticks(range(len(labels)), [style.literal(label) for label in labels])
-        axes.set(ylim=(len(labels) - 0.4, -0.5), xlabel=style.literal(name))
+        axes.set_ylim(len(labels) - 0.4, -0.5)
+        style.label(axes, x=str(name))
     return figure

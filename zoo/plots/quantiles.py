@@ -8,11 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
-from zoo.checks.scoring import OPPOSITES
-from zoo.plots import style
-from zoo.plots.predictions import axis_label
+from zoo.plots import style, words
+from zoo.plots.statistics import observed
 from zoo.plots.timings import Timings, timings_of
 
 type By = str | Sequence[str] | None
@@ -37,8 +35,8 @@ def quantile_probability(
             `zoo.check`. Each model has its own panels.
         by: The columns that define a condition, with the default of `zoo.check`.
         participant: An id, a list of them or `"all"`, for a panel each in place of the average.
-        **options: With fits, those of `zoo.check`. With trials, its `correct`, `quantiles` and
-            `bins`; where neither `correct` nor an `accuracy` column says what was right, the
+        **options: With fits, those of `zoo.check`. With trials, its `correct`, `quantiles`, `along`
+            and `bins`; where neither `correct` nor an `accuracy` column says what was right, the
             responses are the options.
     """
     timings = timings_of(source, by, participant, options)
@@ -56,7 +54,7 @@ def quantile_probability(
                 place, colour = own["predicted_place"], look["color"]
                 axes.vlines(place, own["lower"], own["upper"], color=colour, alpha=0.3, linewidth=4)
                 axes.plot(place, own["predicted"], "_", color=colour, markersize=8)
-            axes.plot(own["place"], own["observed"], **look)
+            observed(axes, own, **look)
     shares = ", ".join(f"{each:g}" for each in sorted(points["quantile"].unique()))
     return _explained(figure, points, timings, f"The {shares} quantiles")
 
@@ -95,7 +93,7 @@ def conditional_accuracy(
     timings = timings_of(source, by, participant, options)
     is_rt = timings.rt_bins["statistic"] == "rt"
     points = _placed(timings.rt_bins[~is_rt], timings.rt_bins[is_rt], [*timings.by, "bin"])
-    names = points["statistic"].map(axis_label)
+    names = points["statistic"].map(words.statistic)
     label = names.iloc[0] if names.nunique() == 1 else "Proportion"
     points = _arranged(points, timings.by, within=None if names.nunique() == 1 else names)
     figure, panels = _panels(points, "Mean RT (s)", label)
@@ -111,26 +109,28 @@ def quantile_curves(
 
     >>> zoo.plots.quantile_curves(fit, by=[], quantiles=[0.1, 0.5, 0.9], bins=10, seed=1)
 
-    Trials count within a session and context. The arguments are those of `quantile_probability`.
+    Trials count within a session and context, unless `along` names a column. The arguments are
+    those of `quantile_probability`.
     """
     timings = timings_of(source, by, participant, options)
     table = timings.quantile_curves
-    within = _joined(_conditions(table, timings.by), table["response"].map(_response))
+    places = table[timings.along or "trial"]
+    within = _joined(_conditions(table, timings.by), table["response"].map(words.response))
     points = _arranged(table, timings.by, within=within).assign(
-        place=table["trial"],
-        predicted_place=table["trial"],
+        place=style.positions(places),
+        predicted_place=style.positions(places),
         colour=_in_order(table["quantile"].map("{:g} quantile".format)),
     )
-    figure, panels = _panels(points, "Trial in context", "RT (s)")
+    figure, panels = _panels(points, words.readable(timings.along or timings.position), "RT (s)")
     for axes, rows in panels:
-        _curves(axes, rows.sort_values("trial"))
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        _curves(axes, rows.sort_values("place"))
+        style.numbered(axes, places)
     return _explained(figure, points, timings, "Quantiles in each bin of trials")
 
 
 def _with_shares(timings: Timings) -> pd.DataFrame:
     points = _placed(timings.quantiles, timings.shares, [*timings.by, "response"])
-    shapes = _in_order(points["response"].map(_response))
+    shapes = _in_order(points["response"].map(words.response))
     return _arranged(points, timings.by).assign(shape=shapes)
 
 
@@ -158,11 +158,6 @@ def _conditions(points: pd.DataFrame, by: list[str]) -> pd.Series:
     names = [name for name in by if name != "participant"]
     rows = points[names].to_numpy(object)
     return pd.Series([style.condition(names, levels) for levels in rows], points.index)
-
-
-def _response(name: str) -> str:
-    judged = any(name in pair for pair in OPPOSITES.values())
-    return name if judged else f"choice {name}"
 
 
 def _joined(*parts: pd.Series) -> pd.Series:
@@ -194,8 +189,8 @@ def _panels(points: pd.DataFrame, x: str, y: str) -> tuple[Figure, list[tuple[Ax
     for index, (axes, (title, _)) in enumerate(zip(panels, groups, strict=True)):
         style.title(axes, title)
         axes.tick_params(labelbottom=True)
-        axes.set_xlabel(x if index >= len(panels) - columns else "")
-        axes.set_ylabel("" if index % columns else style.literal(y))
+        lowest = index >= len(panels) - columns
+        style.label(axes, x=x if lowest else "", y="" if index % columns else y)
     return figure, [(axes, rows) for axes, (_, rows) in zip(panels, groups, strict=True)]
 
 
@@ -212,17 +207,16 @@ def _shape(index: int) -> dict[str, Any]:
 
 
 def _curves(axes: Axes, rows: pd.DataFrame, *, sideways: bool = False) -> None:
-    def plot(place: pd.Series, values: pd.Series, look: dict[str, Any]) -> None:
-        axes.plot(*((values, place) if sideways else (place, values)), **look)
-
     band = axes.fill_betweenx if sideways else axes.fill_between
     for _, own in rows.groupby(["colour", "shape"], observed=True):
         look, place = _look(own), own["predicted_place"]
         if _has_models(rows):
             band(place, own["lower"], own["upper"], color=look["color"], alpha=0.2, linewidth=0)
-            plot(place, own["predicted"], look | {"marker": ""})
+            line = (own["predicted"], place) if sideways else (place, own["predicted"])
+            unmarked: dict[str, Any] = look | {"marker": ""}
+            axes.plot(*line, **unmarked)
             look["linestyle"] = ""
-        plot(own["place"], own["observed"], look)
+        observed(axes, own, sideways=sideways, **look)
 
 
 def _explained(figure: Figure, points: pd.DataFrame, timings: Timings, subject: str) -> Figure:
@@ -238,7 +232,7 @@ def _explained(figure: Figure, points: pd.DataFrame, timings: Timings, subject: 
     keys.pop("", None)
     if keys:
         style.legend(figure, list(keys.values()), keys)
-    averaged = "" if "participant" in timings.by else ", averaged over participants"
-    marks = " Points: data. Lines and bands: mean and central 95% of simulated data sets."
+    averaged = "" if "participant" in timings.by else ": mean and standard error over participants"
+    marks = "\nPoints: data. Lines and bands: mean and central 95% of simulated data sets."
     style.caption(figure, f"{subject}{averaged}.{marks if _has_models(points) else ''}")
     return figure

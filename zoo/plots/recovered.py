@@ -9,11 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from zoo.plots import labels, style
+from zoo.plots.words import Words, with_unit
 from zoo.recovery.models import ModelRecovery
 from zoo.recovery.parameters import Recovery
 from zoo.recovery.power import Power
 
 _MOST_INTERVALS = 200
+_LEVELS = {
+    "participant": "Participants' values",
+    "population": "The population's values",
+    "participant_sd": "SDs over participants",
+    "experiment_sd": "SDs over experiments",
+    "participant_correlation": "Correlations over participants",
+}
 
 
 def recovery(
@@ -38,7 +46,7 @@ def recovery(
     groups = list(table[table["parameter"].isin(names)].groupby(["parameter", "term"], sort=False))
     summary = result.summary.set_index(["level", "parameter", "term"]).to_dict("index")
     figure, panels = style.panels(len(groups), width=2.4, height=2.5)
-    bars = False
+    bars, words = False, Words(result.parameters)
     for axes, ((name, term), rows) in zip(panels, groups, strict=True):
         colour = style.COLOURS[0]
         few = len(rows) <= _MOST_INTERVALS
@@ -46,20 +54,24 @@ def recovery(
             axes.vlines(rows["true"], rows["lower"], rows["upper"], color=colour, alpha=0.25)
             bars = True
         axes.plot(rows["true"], rows["estimate"], ".", color=colour, alpha=0.8 if few else 0.3)
+        natural = level == "participant"
+        if natural and words.is_logged(name) and style.spans_decades(rows[["true", "estimate"]]):
+            style.logged(axes.xaxis)
+            style.logged(axes.yaxis)
         style.diagonal(axes)
-        unit = labels.usual_unit(str(name)) if level == "participant" else "link scale"
+        unit = words.unit(name) if natural else "link scale"
         unit = "correlation" if level == "participant_correlation" else unit
-        axes.set(xlabel=style.with_unit("True", unit), ylabel=style.with_unit("Estimated", unit))
+        style.label(axes, x=with_unit("True", unit), y=with_unit("Estimated", unit))
         own = summary[level, name, term]
         forms = {"pooled_correlation": "r = {:.2f}"}
-        forms |= {"correlation": ", within {:.2f}"} if level == "participant" else {}
+        forms |= {"correlation": ", within {:.2f}"} if natural else {}
         forms |= {"coverage": "\ncoverage {:.0%}"}
         figures = "".join(form.format(own[x]) for x, form in forms.items() if pd.notna(own[x]))
         subject = name if term in ("", "Intercept") else f"{name}[{term}]"
-        style.title(axes, f"{subject}\n{figures.strip()}")
+        style.title(axes, f"{words.name(subject)}\n{figures.strip()}")
     ok = result.verdicts["ok"]
     sentences = {
-        f"Level: {level}. {len(ok)} simulated data sets.": True,
+        f"{_LEVELS[level]} in {len(ok)} simulated data sets.": True,
         "Within: r inside a data set.": level == "participant",
         "Bars: 95% intervals.": bars,
     }
@@ -85,7 +97,9 @@ def power(result: Power, parameters: str | Sequence[str] | None = None) -> Figur
         axes.axhline(0.8 if true else 0.05, color=style.GUIDE, linewidth=0.8, zorder=0)
         axes.set(ylim=(0, 1), xticks=sizes, xlabel="Participants")
         axes.set_ylabel("Power" if true else "False alarms")
-        style.title(axes, f"{name}[{term}] = {true:.3g}")
+        style.title(
+            axes, f"{Words(result.parameters).name(f'{name}[{term}]')}\nTrue effect {true:.3g}"
+        )
     meaning = "Share of simulated studies whose 95% interval excludes 0. Bars: its 95% interval."
     _caption(figure, result, {meaning: True})
     return figure

@@ -1,91 +1,86 @@
 """A check's statistics, such as a task's signature: a panel for each, laid out by its labels."""
 
-from collections.abc import Iterator
-from textwrap import fill
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, NullLocator
 
 from zoo.plots import style
+from zoo.plots.words import sentence
 
 type Looks = dict[str, dict[str, Any]]
 
-_MOST_TICKS = 10
-_LETTERS_ACROSS = 44  # of tick labels, in one panel
+_FEW_TICKS = 5
 
 
-def statistics_figure(table: pd.DataFrame, models: Looks) -> Figure:
+def statistics_figure(
+    table: pd.DataFrame, models: Looks, axis_labels: Mapping[str, tuple[str, str]]
+) -> Figure:
     """A label such as "win, common" is a group and a place in it. Numbers are joined by lines."""
     parts = list(_panels(table))
-    figure, panels = style.panels(len(parts), width=3.4, height=2.7)
-    for axes, (title, rows) in zip(panels, parts, strict=True):
-        draw = _curves if "place" in rows else _points
-        draw(axes, rows, models)
-        style.title(axes, title)
+    figure, panels = style.panels(len(parts), width=3.4 if len(parts) < 4 else 2.9, height=2.7)
+    first: dict[str, Axes] = {}
+    for axes, (name, group, rows) in zip(panels, parts, strict=True):
+        if first.setdefault(name, axes) is not axes:
+            axes.sharey(first[name])
+        if "place" in rows:
+            band(axes, rows, models)
+            style.numbered(axes, rows["place"])
+        else:
+            _points(axes, rows, models)
+        title = sentence(name) if name in axis_labels else name
+        style.title(axes, f"{title}\n{group}".strip())
+        up, across = axis_labels.get(name, ("", ""))
+        style.label(axes, x=across, y=up)
     return figure
 
 
-def _panels(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each one's title and rows, which have a `place` where the labels are numbers."""
+def _panels(table: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """Each one's statistic, group and rows, which have a `place` where the labels are numbers."""
     for name, rows in table.groupby("statistic", sort=False):
         parts = rows["label"].str.rpartition(", ")
         rows = rows.assign(group=parts[0], tick=parts[2])
-        numbers = pd.to_numeric(rows["tick"], errors="coerce")
-        if np.isfinite(numbers).all() and numbers.nunique() > 1:
-            rows["place"] = numbers
-        if "place" in rows and rows["group"].nunique() > 1 and rows["model"].nunique() > 1:
-            # Several curves of several models could not be told apart.
-            yield from ((f"{name}\n{x}", own) for x, own in rows.groupby("model", sort=False))
-        else:
-            yield str(name), rows
+        numbers = _numbers(rows["tick"])
+        if not (np.isfinite(numbers).all() and numbers.nunique() > 1):
+            yield str(name), "", rows
+            continue
+        # The bands of several curves would hide each other.
+        for group, own in rows.assign(place=numbers).groupby("group", sort=False):
+            yield str(name), str(group), own
 
 
-def band(axes: Axes, rows: pd.DataFrame, models: Looks, marks: dict[str, Any]) -> None:
-    """Each model's line and band over `place`, and the observed points, drawn with `marks`."""
-    for name, own in rows.sort_values("place").groupby("model", sort=False):
-        look, ends = models[str(name)], (own["lower"], own["upper"])
+def _numbers(ticks: pd.Series) -> pd.Series:
+    """Many labels that count one thing, from "showing 1" on, are numbers too."""
+    parts = ticks.str.rpartition(" ")
+    counts = parts[0].nunique() == 1 and ticks.nunique() > _FEW_TICKS
+    return pd.to_numeric(parts[2] if counts else ticks, errors="coerce")
+
+
+def band(axes: Axes, rows: pd.DataFrame, models: Looks) -> None:
+    """Each model's line and band over `place`, and the observed points."""
+    rows = rows.sort_values("place")
+    for name, look in models.items():
+        own = rows[rows["model"] == name]
+        ends = own["lower"], own["upper"]
         if len(own) == 1:  # A band through one point has no width.
             axes.vlines(own["place"], *ends, color=look["color"], alpha=0.3, linewidth=6)
         else:
             axes.fill_between(own["place"], *ends, color=look["color"], alpha=0.2, linewidth=0)
         line: dict[str, Any] = look | {"marker": "_" if len(own) == 1 else ""}
         axes.plot(own["place"], own["predicted"], **line)
-    seen = observed_once(rows)
-    axes.plot(seen["place"], seen["observed"], **marks)
+    observed(axes, rows, linestyle="" if models else "-")
 
 
-def observed_once(rows: pd.DataFrame) -> pd.DataFrame:
-    """Unless the models disagree, as they can about which option is correct."""
-    return rows.drop_duplicates(["place", "observed"])
-
-
-def _curves(axes: Axes, rows: pd.DataFrame, models: Looks) -> None:
-    """Colour stays with the model, so a group has a marker and dashes of its own."""
-    groups, keys = rows["group"].unique(), []
-    for index, group in enumerate(groups):
-        marks = dict(style.OBSERVED, marker=style.MARKERS[index % len(style.MARKERS)])
-        dashes: dict[str, Any] = {}
-        if len(groups) > 1:
-            dashes = {"linestyle": style.DASHES[index % len(style.DASHES)]}
-        looks = {name: look | dashes for name, look in models.items()}
-        band(axes, rows[rows["group"] == group], looks, marks)
-        key: dict[str, Any] = marks | dashes
-        keys.append(Line2D([], [], linewidth=0.8, **key))
-    if len(groups) > 1:
-        axes.legend(keys, map(style.literal, groups), fontsize=style.FONT_SIZE - 2, frameon=False)
-
-    places = np.unique(rows["place"])
-    if len(places) <= _MOST_TICKS and places[0] > 0 and places[-1] > 5 * np.median(places):
-        axes.set_xscale("log")  # as for delays, which would crowd at the left
-        axes.set_xticks(places, [f"{each:g}" for each in places])
-        axes.xaxis.set_minor_locator(NullLocator())
-    elif (places % 1 == 0).all():
-        axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+def observed(axes: Axes, rows: pd.DataFrame, *, sideways: bool = False, **look: Any) -> None:
+    """The data with their standard errors: once, unless the models disagree on what is correct."""
+    seen, marks = rows.drop_duplicates(["place", "observed"]), style.OBSERVED | look
+    place, value, error = seen["place"], seen["observed"], seen["observed_se"]
+    bars = axes.hlines if sideways else axes.vlines
+    bars(place, value - error, value + error, color=marks["color"], linewidth=0.8)
+    axes.plot(*((value, place) if sideways else (place, value)), **marks)
 
 
 def _points(axes: Axes, rows: pd.DataFrame, models: Looks) -> None:
@@ -93,22 +88,16 @@ def _points(axes: Axes, rows: pd.DataFrame, models: Looks) -> None:
     ticks = rows.drop_duplicates("label").set_index("label")
     ticks = ticks.assign(order=pd.factorize(ticks["group"])[0]).sort_values("order", kind="stable")
     ticks["place"] = np.arange(len(ticks)) + 0.6 * ticks["order"]
-    step = min(0.16, 0.7 / len(models))
+    step = 0.16 if len(models) < 5 else 0.7 / len(models)
     rows = rows.assign(place=rows["label"].map(ticks["place"]) - step * len(models) / 2)
     for index, (name, look) in enumerate(models.items(), start=1):
         own = rows[rows["model"] == name]
         place = own["place"] + step * index
         axes.vlines(place, own["lower"], own["upper"], color=look["color"])
         axes.plot(place, own["predicted"], "_", color=look["color"])
-    seen = observed_once(rows)
-    axes.plot(seen["place"], seen["observed"], **style.OBSERVED)
+    observed(axes, rows)
 
-    room = max(_LETTERS_ACROSS // len(ticks), 1)
-    texts = [fill(tick, room, break_long_words=False) for tick in ticks["tick"]]
-    if any(len(line) > room for text in texts for line in text.splitlines()):
-        texts = ticks["tick"].tolist()
-        axes.tick_params(axis="x", labelrotation=90)
-    axes.set_xticks(ticks["place"], [style.literal(text) for text in texts])
+    style.named(axes, ticks["place"], ticks["tick"].tolist())
     axes.set_xlim(-0.6, ticks["place"].max() + 0.6)
     if (ticks["group"] != "").any():
         middles = ticks.groupby("group", sort=False)["place"].mean()

@@ -6,9 +6,14 @@ from collections.abc import Iterable, Sequence
 from textwrap import fill
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from zoo.table.factors import as_text, is_factor
 
 # Okabe and Ito's palette, without its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -17,6 +22,7 @@ DASHES = ("-", "--", ":", "-.")
 INK = "#222222"
 GUIDE = "#999999"
 FONT_SIZE = 9
+_FEW_TICKS, _MOST_TICKS = 5, 10
 OBSERVED: dict[str, Any] = {"color": INK, "marker": "o", "markersize": 3.5, "linestyle": ""}
 
 
@@ -38,6 +44,7 @@ def grid(
     for each in axes.flat:
         each.spines[["top", "right"]].set_visible(False)
         each.tick_params(labelsize=FONT_SIZE - 1)
+        each.locator_params(axis="x", nbins=5 if width > 2.5 else 4)
         each.xaxis.label.set_size(FONT_SIZE)
         each.yaxis.label.set_size(FONT_SIZE)
     return figure, axes
@@ -52,19 +59,91 @@ def panels(count: int, *, across: int = 3, **layout: Any) -> tuple[Figure, list[
     return figure, list(axes.flat[:count])
 
 
-def literal(label: object) -> str:
+def literal(text: object) -> str:
     """A user's label, which Matplotlib must not read as mathematics."""
-    return str(label).replace("$", r"\$")
+    return str(text).replace("$", r"\$")
 
 
-def title(axes: Any, text: object) -> None:
-    """Broken into lines at spaces, where it would run into the next panel's."""
-    room = int(12.5 * axes.figure.get_figwidth() / axes.get_gridspec().ncols)
+def _room(axes: Any, *, upright: bool = False) -> int:
+    """How many letters fit along one panel."""
+    figure, layout = axes.figure, axes.get_gridspec()
+    if upright:
+        return int(11 * (figure.get_figheight() - 0.4) / layout.nrows)
+    return int(12.5 * figure.get_figwidth() / layout.ncols)
+
+
+def _broken(text: object, room: int) -> str:
+    """Into lines at spaces, where it would run into the next panel's."""
+    text = str(text)
+    if len(text) > room and "\n" not in text:
+        text = text.replace(" (", "\n(", 1)  # so that a unit stays whole
     lines = [
         fill(line, room, break_long_words=False, break_on_hyphens=False)
-        for line in str(text).splitlines()
+        for line in text.splitlines()
     ]
-    axes.set_title(literal("\n".join(lines)), fontsize=FONT_SIZE)
+    return literal("\n".join(lines))
+
+
+def title(axes: Axes, text: object) -> None:
+    axes.set_title(_broken(text, _room(axes)), fontsize=FONT_SIZE)
+
+
+def label(axes: Axes, *, x: str = "", y: str = "") -> None:
+    if x:
+        axes.set_xlabel(_broken(x, _room(axes)))
+    if y:
+        axes.set_ylabel(_broken(y, _room(axes, upright=True)))
+
+
+def named(axes: Axes, places: Any, names: Sequence[str]) -> None:
+    """Ticks along x, which are turned if they cannot fit side by side."""
+    room = max(_room(axes) // len(names), 1)
+    texts = [_broken(name, room) for name in names]
+    if any(len(line) > room for text in texts for line in text.splitlines()):
+        texts = list(map(literal, names))
+        axes.set_xticks(places, texts, rotation=40, ha="right", rotation_mode="anchor")
+    else:
+        axes.set_xticks(places, texts)
+
+
+def positions(places: pd.Series) -> pd.Series:
+    """Where a curve's places lie along x. A factor's levels stand at 0, 1 and so on."""
+    return places.cat.codes if is_factor(places) else places
+
+
+def numbered(axes: Axes, places: pd.Series) -> None:
+    """Ticks along x that suit a curve's places."""
+    if is_factor(places):
+        named(axes, range(len(places.cat.categories)), list(map(as_text, places.cat.categories)))
+        return
+    own = np.unique(places)
+    if (
+        1 < len(own) <= _MOST_TICKS
+        and own[0] > 0
+        and own[-1] > max(30 * own[0], 5 * np.median(own))
+    ):
+        logged(axes.xaxis)  # as for delays, which would crowd at the left
+    elif np.ptp(own) >= 5 or (own % 1 == 0).all():
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    elif len(own) <= _FEW_TICKS and (own == own.round(2)).all():
+        axes.set_xticks(own)
+
+
+def spans_decades(values: Any) -> bool:
+    """Whether a linear axis would crush most of these values against 0."""
+    least, middle, most = np.nanquantile(values, [0, 0.5, 1])
+    return bool(least > 0 and most > 10 * middle and most > 30 * least)
+
+
+def logged(axis: Any) -> None:
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    axis.set_major_locator(LogLocator(numticks=5))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
+
+
+def zero(axes: Axes) -> None:
+    axes.axvline(0, color=GUIDE, linewidth=0.8, zorder=0)
 
 
 def caption(figure: Figure, text: str) -> None:
@@ -74,7 +153,7 @@ def caption(figure: Figure, text: str) -> None:
 
 def legend(figure: Figure, handles: Sequence[Artist], labels: Iterable[object]) -> None:
     """One legend above the panels. It keeps labels such as `_a`, which Matplotlib would drop."""
-    texts = [literal(label) for label in labels]
+    texts = list(map(literal, labels))
     # About 14 characters fill an inch, and the key takes the room of 7.
     across = max(1, int(14 * figure.get_figwidth() / (max(map(len, texts)) + 7)))
     rows = math.ceil(len(texts) / across)
@@ -111,11 +190,7 @@ def diagonal(axes: Axes) -> None:
     axes.set(xlim=ends, ylim=ends)
 
 
-def with_unit(name: object, unit: str) -> str:
-    return literal(f"{name} ({unit})" if unit else name)
-
-
 def condition(columns: Iterable[str], levels: Iterable[object]) -> str:
     """A condition's label. A level that is not a word says nothing without its column's name."""
     pairs = zip(columns, levels, strict=True)
-    return ", ".join(level if isinstance(level, str) else f"{x} {level}" for x, level in pairs)
+    return ", ".join(x if isinstance(x, str) else f"{name} {as_text(x)}" for name, x in pairs)

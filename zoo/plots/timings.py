@@ -8,15 +8,22 @@ import pandas as pd
 import xarray as xr
 
 from zoo.api.checking import check, conditions_of
-from zoo.checks.distributions import QUANTILES, TRIAL_BINS, Distributions, checked_quantiles
+from zoo.checks.course import column_along, course_of, position_label
+from zoo.checks.distributions import (
+    QUANTILES,
+    TRIAL_BINS,
+    Distributions,
+    checked_quantiles,
+    without_unplaced,
+)
+from zoo.checks.measures import StandardErrors
 from zoo.checks.named import named_models, same_trials
 from zoo.checks.result import Check
-from zoo.checks.scoring import OPPOSITES, as_text
+from zoo.checks.scoring import OPPOSITES
 from zoo.errors import require_count
 from zoo.plots.behaviour import Trials, trials_of
 from zoo.plots.labels import chosen
-from zoo.table import checks, streams
-from zoo.table.correct import correct_places
+from zoo.table import checks
 
 _TABLES = ("quantiles", "quantile_curves", "shares", "rt_bins")
 
@@ -29,6 +36,8 @@ class Timings(NamedTuple):
     shares: pd.DataFrame
     rt_bins: pd.DataFrame
     by: list[str]
+    along: str | None
+    position: str
 
 
 def timings_of(source: Any, by: Any, participant: Any, options: Mapping[str, Any]) -> Timings:
@@ -44,12 +53,16 @@ def timings_of(source: Any, by: Any, participant: Any, options: Mapping[str, Any
         timings = _of_check(source)
     elif _are_fits(source):
         fits = named_models(source)
-        by = conditions_of(by, same_trials(list(fits.values())), fits)
+        table = same_trials(list(fits.values()))
+        by = conditions_of(by, table, fits, column_along(table, options.get("along")))
         timings = _of_check(check(fits, by=[*apart, *by], **options))
     else:
+        for name in set(options) - {"along", "correct", "quantiles", "bins"}:
+            raise ValueError(f"`{name}` does not apply to trials alone. Give a fit.")
         trials = trials_of(source)
-        by = list(dict.fromkeys([*apart, *conditions_of(by, trials.table, {})]))
-        timings = _of_trials(trials, by, **options)
+        along = column_along(trials.table, options.get("along"))
+        by = list(dict.fromkeys([*apart, *conditions_of(by, trials.table, {}, along)]))
+        timings = _of_trials(trials, by, **{**options, "along": along})
     if not (timings.quantiles["statistic"] == "rt").any() or timings.shares.empty:
         raise ValueError("This plot needs a `choice` and an `rt`, and any model must explain both.")
     if participant is None or (isinstance(participant, str) and participant == "all"):
@@ -70,20 +83,27 @@ def _are_fits(source: Any) -> bool:
 
 
 def _of_check(result: Check) -> Timings:
-    return Timings(**{name: getattr(result, name) for name in _TABLES}, by=list(result.by))
+    return Timings(
+        **{name: getattr(result, name) for name in _TABLES},
+        by=list(result.by),
+        along=result.along,
+        position=result.display.position,
+    )
 
 
 def _of_trials(
     trials: Trials,
     by: list[str],
     *,
+    along: pd.Series | None,
     correct: str | None = None,
     quantiles: Sequence[float] = QUANTILES,
     bins: int = TRIAL_BINS,
 ) -> Timings:
     checks.require_columns(trials.table, ["choice", "rt"], "a plot of RT quantiles")
     bins, shares = require_count("bins", bins), checked_quantiles(quantiles)
-    layout = Distributions(trials.table[by], trials.owner, trials.position, bins, shares)
+    design = trials.table[by], trials.owner, course_of(trials.position, along, bins), shares
+    layout = Distributions(*design)
     counts = trials.answered & trials.menu.is_free
 
     def counted(by_name: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -91,32 +111,26 @@ def _of_trials(
 
     responses, averaged = _responses(trials, correct)
     measured = counted({"rt": trials.rt})
+    given = measured, counted(responses), counted(averaged) | measured
+    errors = dict(Distributions(*design, StandardErrors).statistics(*given))
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _TABLES}
-    for key, values in layout.statistics(
-        measured, counted(responses), counted(averaged) | measured
-    ):
-        parts[key.table].append(layout.labels(key).assign(observed=values[0]))
+    for key, values in layout.statistics(*given):
+        if key.table in parts:
+            rows = layout.labels(key).assign(observed=values[0], observed_se=errors[key][0])
+            parts[key.table].append(without_unplaced(rows))
     nothing = {"model": "", "predicted": np.nan, "lower": np.nan, "upper": np.nan}
     tables = {
         name: pd.concat(each, ignore_index=True).dropna(subset="observed").assign(**nothing)
         for name, each in parts.items()
     }
-    return Timings(**tables, by=by)
+    name = None if along is None else str(along.name)
+    return Timings(**tables, by=by, along=name, position=position_label(trials.table))
 
 
 def _responses(
     trials: Trials, correct: str | None
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """Which kind each response was, and the shares that are worth following."""
-    table, menu = trials.table, trials.menu
-    if correct is not None:
-        places = correct_places(table, menu, correct)
-        right = np.where(places >= 0, menu.response == places, np.nan)
-    elif "accuracy" in table:
-        right = checks.flags(table, "accuracy")
-    else:
-        names = list(map(as_text, menu.names)) or streams.option_columns(table)
-        kinds = {name: menu.response == place for place, name in enumerate(names)}
-        followed = names[1:] if len(names) == 2 else names  # The first only mirrors the second.
-        return kinds, {f"chose {name}": kinds[name] for name in followed}
+    if (right := trials.accuracy(correct)) is None:
+        return trials.places, trials.shares
     return dict(zip(OPPOSITES["accuracy"], (right, 1 - right), strict=True)), {"accuracy": right}

@@ -1,7 +1,7 @@
 """`zoo.recover`: simulate known parameters, fit them, and compare."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
@@ -15,6 +15,7 @@ from zoo.hierarchy import draws as hierarchy
 from zoo.hierarchy.levels import EXPERIMENTS, PARTICIPANTS
 from zoo.hierarchy.structure import labels
 from zoo.intervals import central_interval
+from zoo.parameters.parameter import Parameter
 from zoo.recovery import refitting
 from zoo.recovery.refitting import Fitter, Origin
 from zoo.results import tables as results
@@ -54,6 +55,7 @@ class Recovery:
         failures: The traceback of each replication that gave no fit.
         notes: Where parameters and outcomes came from.
         seed: Gives these results again.
+        parameters: The model's free ones, by name.
     """
 
     summary: pd.DataFrame
@@ -64,6 +66,7 @@ class Recovery:
     failures: dict[str, str]
     notes: tuple[str, ...]
     seed: int
+    parameters: dict[str, Parameter] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return refitting.printed(self.summary, self.notes, self.verdicts, self.failures)
@@ -127,7 +130,15 @@ def recover(
     summary = estimates.groupby(_KEYS, sort=False).apply(_agreement).astype({"count": int})
     own, shared = (_tradeoffs(estimates, level) for level in ("participant", "population"))
     return Recovery(
-        summary.reset_index(), estimates, own, shared, verdicts, failures, origin.notes, seed
+        summary.reset_index(),
+        estimates,
+        own,
+        shared,
+        verdicts,
+        failures,
+        origin.notes,
+        seed,
+        origin.parameters,
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
@@ -14,6 +14,7 @@ from scipy import stats
 from zoo import record
 from zoo.errors import require_count
 from zoo.hierarchy.structure import labels
+from zoo.parameters.parameter import Parameter
 from zoo.reading.reader import read
 from zoo.recovery import refitting
 from zoo.recovery.refitting import Fitter, Origin
@@ -42,6 +43,7 @@ class Power:
         failures: The traceback of each study that gave no fit.
         notes: Where outcomes came from.
         seed: Gives these results again.
+        parameters: The model's free ones, by name.
     """
 
     summary: pd.DataFrame
@@ -50,6 +52,7 @@ class Power:
     failures: dict[str, str]
     notes: tuple[str, ...]
     seed: int
+    parameters: dict[str, Parameter] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return refitting.printed(self.summary, self.notes, self.verdicts, self.failures)
@@ -126,7 +129,9 @@ def power(
     estimates, verdicts = refitting.gathered(done, index)
     summary = estimates.groupby([*_KEYS, "participants"], sort=False).apply(_found)
     summary = summary.astype({"count": int}).reset_index()
-    return Power(summary, estimates, verdicts, failures, origin.study.notes, seed)
+    return Power(
+        summary, estimates, verdicts, failures, origin.study.notes, seed, origin.parameters
+    )
 
 
 def _sizes(participants: Any) -> list[int]:

@@ -38,6 +38,11 @@ class Origin:
     def notes(self) -> tuple[str, ...]:
         return sources.SOURCES[self.source], *self.study.notes
 
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """The free ones, without their functions, so that a result which holds them pickles."""
+        return {x.name: replace(x, start=None, prior_for=None, default_for=None) for x in self.free}
+
     def learners(self, rng: np.random.Generator) -> Learners:
         """One replication's true values."""
         if self.fit is None:

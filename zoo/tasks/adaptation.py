@@ -10,7 +10,7 @@ from zoo.spec.task import Task
 from zoo.table import checks
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import History
-from zoo.tasks.summaries import mean_of_people
+from zoo.tasks.summaries import Pattern, mean_of_people
 
 # Baseline, learning, a brief reversal and an error clamp.
 _PHASES = ((0.0, 32), (-30.0, 100), (30.0, 12), (np.nan, 20))
@@ -50,7 +50,9 @@ class Adaptation(Task):
     name = "Reach adaptation"
     columns = ("rotation",)
     streams = ("session",)
-    signature = MappingProxyType({"last hand angles by phase": phase_ends})
+    signature = MappingProxyType(
+        {"last hand angles by phase": Pattern(phase_ends, "Hand angle (degrees)")}
+    )
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:
         rotation = np.concatenate([np.full(trials, angle) for angle, trials in _PHASES])

@@ -11,7 +11,7 @@ from zoo.spec.task import Task
 from zoo.table import checks
 from zoo.tasks.columns import require_amounts, require_chances, require_codes, with_our_names
 from zoo.tasks.designs import shuffled
-from zoo.tasks.summaries import banded, mean_of_people, typical
+from zoo.tasks.summaries import Pattern, banded, mean_of_people, typical
 
 _AMOUNTS = (5, 7, 9.5, 13, 18, 25, 34, 48, 65)
 _LOTTERIES = ((0.13, 0), (0.25, 0), (0.38, 0), (0.5, 0.25), (0.5, 0.5), (0.5, 0.75))
@@ -43,8 +43,12 @@ class Ambiguity(Task):
     options = (0, 1)
     signature = MappingProxyType(
         {
-            "risky lotteries taken by probability": _taken_under_risk,
-            "ambiguous lotteries taken by ambiguity": _taken_under_ambiguity,
+            "risky lotteries taken by probability": Pattern(
+                _taken_under_risk, "Proportion of lotteries taken", "Chance of winning"
+            ),
+            "ambiguous lotteries taken by ambiguity": Pattern(
+                _taken_under_ambiguity, "Proportion of lotteries taken", "Ambiguity"
+            ),
         }
     )
 

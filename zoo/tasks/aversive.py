@@ -12,7 +12,7 @@ from zoo.table import checks
 from zoo.tasks.columns import require_amounts, require_codes, with_our_names
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import History
-from zoo.tasks.summaries import banded, mean_of_people, typical
+from zoo.tasks.summaries import Pattern, banded, mean_of_people, typical
 
 _STABLE, _VOLATILE, _PERIOD = 90, 90, 20  # trials
 _NEARLY_ALL = 0.95
@@ -40,8 +40,10 @@ class Aversive(Task):
     options = (1, 2)
     signature = MappingProxyType(
         {
-            "avoiding the option last punished": _avoiding,
-            "choices of option 2 by its extra loss": _choices_by_loss,
+            "avoiding the option last punished": Pattern(_avoiding, "Proportion avoiding"),
+            "choices of option 2 by its extra loss": Pattern(
+                _choices_by_loss, "Proportion choosing option 2", "Option 2's loss less option 1's"
+            ),
         }
     )
 

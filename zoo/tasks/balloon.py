@@ -14,7 +14,7 @@ from zoo.tasks.bursting import MOST_PUMPS, Bursting, bursting_of
 from zoo.tasks.columns import require_codes, with_our_names
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import History
-from zoo.tasks.summaries import banded, mean_of_people, typical
+from zoo.tasks.summaries import Pattern, banded, mean_of_people, typical
 
 _BALLOONS, _LIMIT = 30, 32
 _SHARE_PUMPED = 0.3  # of the limit, by most people
@@ -59,8 +59,8 @@ class Balloon(Task):
     rows_stand_alone = True
     signature = MappingProxyType(
         {
-            "pumps when cashing": _cashed_by_last_balloon,
-            "pumps when cashing by balloon": _cashed_by_balloon,
+            "pumps when cashing": Pattern(_cashed_by_last_balloon, "Pumps"),
+            "pumps when cashing by balloon": Pattern(_cashed_by_balloon, "Pumps", "Balloon"),
         }
     )
 

@@ -14,7 +14,7 @@ from zoo.table import checks
 from zoo.tasks.columns import require_amounts, require_codes, with_our_names
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import History
-from zoo.tasks.summaries import mean_of_people, typical
+from zoo.tasks.summaries import Pattern, mean_of_people, typical
 
 BETS = np.array([5.0, 25, 50, 75, 95])  # percent of the points held
 BOXES = 10
@@ -57,7 +57,14 @@ class Cambridge(Task):
     options = (0, 1)
     streams = ("session",)
     signature = MappingProxyType(
-        {"likelier colour by its boxes": _likelier_colour, "bet by order and boxes": _bets}
+        {
+            "likelier colour by its boxes": Pattern(
+                _likelier_colour, "Proportion choosing it", "Boxes of the likelier colour"
+            ),
+            "bet by order and boxes": Pattern(
+                _bets, "Bet (% of points)", "Boxes of the likelier colour"
+            ),
+        }
     )
     _opening: np.ndarray  # for each row, the points that its session began with
     _ends_block: np.ndarray

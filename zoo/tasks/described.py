@@ -9,7 +9,7 @@ from zoo.spec.task import Task
 from zoo.table import checks
 from zoo.tasks.columns import require_chances, require_codes, with_our_names
 from zoo.tasks.designs import shuffled
-from zoo.tasks.summaries import banded, mean_of_people, typical
+from zoo.tasks.summaries import Pattern, banded, mean_of_people, typical
 
 _THEIRS = {
     f"{ours}_{option}": f"opt{option}{theirs}"
@@ -49,7 +49,13 @@ class Described(Task):
     name = "Described gambles"
     columns = tuple(_THEIRS)
     options = (1, 2)
-    signature = MappingProxyType({"riskier gambles taken by chance": _riskier_taken})
+    signature = MappingProxyType(
+        {
+            "riskier gambles taken by chance": Pattern(
+                _riskier_taken, "Proportion riskier", "Chance of its better amount"
+            )
+        }
+    )
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:
         """Each gamble meets four sure amounts around its expected value, within its range."""

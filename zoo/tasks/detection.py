@@ -9,7 +9,7 @@ from zoo.spec.task import Task
 from zoo.table import checks
 from zoo.tasks.columns import require_codes, with_our_names
 from zoo.tasks.designs import shuffled
-from zoo.tasks.summaries import mean_of_people
+from zoo.tasks.summaries import Pattern, mean_of_people
 
 _EACH = 100  # trials of signal, and of noise
 
@@ -25,7 +25,9 @@ class Detection(Task):
     name = "Signal detection"
     columns = ("stimulus",)
     options = (0, 1)
-    signature = MappingProxyType({"reports of a signal": _saying_yes})
+    signature = MappingProxyType(
+        {"reports of a signal": Pattern(_saying_yes, "Proportion of reports")}
+    )
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:
         return shuffled(_EACH * [(0,), (1,)], self.columns, participants, rng)

@@ -10,7 +10,7 @@ from zoo.spec.task import Task
 from zoo.table import checks
 from zoo.tasks.columns import require_codes
 from zoo.tasks.designs import shuffled
-from zoo.tasks.summaries import banded, indifference, mean_of_people
+from zoo.tasks.summaries import Pattern, banded, indifference, mean_of_people
 
 _DELAYS = (2, 7, 14, 30, 90, 180, 365)  # days
 _SOONER = (1, 2, 4, 6, 8, 10, 12, 14, 16, 18, 19, 19.5)  # against 20 later
@@ -40,8 +40,10 @@ class Discounting(Task):
     options = (0, 1)
     signature = MappingProxyType(
         {
-            "indifference point by delay": _indifference_points,
-            "later choices by delay": _later_choices,
+            "indifference point by delay": Pattern(
+                _indifference_points, "Share of the later amount", "Delay"
+            ),
+            "later choices by delay": Pattern(_later_choices, "Proportion choosing later", "Delay"),
         }
     )
 

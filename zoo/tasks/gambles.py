@@ -10,7 +10,7 @@ from zoo.spec.task import Task
 from zoo.table import checks
 from zoo.tasks.columns import require_codes, with_our_names
 from zoo.tasks.designs import shuffled
-from zoo.tasks.summaries import banded, indifference, mean_of_people, typical
+from zoo.tasks.summaries import Pattern, banded, indifference, mean_of_people, typical
 
 _COLUMNS = ("gain", "loss", "certain")
 _GAINS = (4, 6, 8, 10, 12, 16, 20, 24)
@@ -45,8 +45,14 @@ class Gambles(Task):
     options = (0, 1)
     signature = MappingProxyType(
         {
-            "gambles taken by expected advantage": _gambles_taken,
-            "loss per gain at indifference by gain": _indifference_points,
+            "gambles taken by expected advantage": Pattern(
+                _gambles_taken,
+                "Proportion of gambles taken",
+                "Expected value less the certain amount",
+            ),
+            "loss per gain at indifference by gain": Pattern(
+                _indifference_points, "Loss over gain", "Gain"
+            ),
         }
     )
 

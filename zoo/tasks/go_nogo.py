@@ -10,7 +10,7 @@ from zoo.table import checks
 from zoo.tasks.columns import require_codes, with_our_names
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import History
-from zoo.tasks.summaries import mean_of_people
+from zoo.tasks.summaries import Pattern, mean_of_people
 
 _SHOWINGS, _USUALLY, _DEADLINE = 45, 0.8, 1.5
 _CLEAR = 2.5  # standard errors
@@ -44,7 +44,12 @@ class GoNoGo(Task):
     name = "Go/no-go"
     columns = ("context",)
     options = (0, 1)
-    signature = MappingProxyType({"accuracy by cue": accuracy, "go by cue": going})
+    signature = MappingProxyType(
+        {
+            "accuracy by cue": Pattern(accuracy, "Proportion correct", "Cue"),
+            "go by cue": Pattern(going, "Proportion of go responses", "Cue"),
+        }
+    )
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:
         table = plain_trials(participants, 4 * _SHOWINGS)

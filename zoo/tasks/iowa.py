@@ -17,7 +17,7 @@ from zoo.table.streams import people_of
 from zoo.tasks.columns import with_net_outcome
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import choices_in_order
-from zoo.tasks.summaries import mean_of_people
+from zoo.tasks.summaries import Pattern, mean_of_people, over_people
 
 _LETTERS = "ABCD"
 _WINS = np.array([100, 100, 50, 50])
@@ -39,7 +39,9 @@ _EXCEPTIONS = 0.2  # of participants
 def deck_shares(table: pd.DataFrame) -> pd.Series:
     deck = pd.Series(checks.numbers(table, "choice"))
     shares = deck.groupby(people_of(table).owner).value_counts(normalize=True).unstack(fill_value=0)
-    return shares.mean().reindex(Iowa.options, fill_value=0).set_axis(list(_LETTERS))
+    return (
+        over_people(shares.unstack()).reindex(Iowa.options, fill_value=0).set_axis(list(_LETTERS))
+    )
 
 
 def good_decks(table: pd.DataFrame) -> pd.Series:
@@ -55,7 +57,12 @@ class Iowa(Task):
     options = (1, 2, 3, 4)
     follows = ("gain", "loss")
     signature = MappingProxyType(
-        {"choices by deck": deck_shares, f"good decks by block of {_BLOCK}": good_decks}
+        {
+            "choices by deck": Pattern(deck_shares, "Proportion of choices", "Deck"),
+            f"good decks by block of {_BLOCK}": Pattern(
+                good_decks, "Proportion of good decks", "Block"
+            ),
+        }
     )
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:

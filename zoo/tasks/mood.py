@@ -12,7 +12,7 @@ from zoo.table import checks
 from zoo.tasks.columns import require_amounts, require_codes, with_our_names
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import History
-from zoo.tasks.summaries import mean_of_people
+from zoo.tasks.summaries import Pattern, mean_of_people
 
 # What a row adds to mood. The model takes these as given, so a simulation keeps them.
 EVENTS = ("chosen_certain", "chosen_expected", "chosen_error")
@@ -31,7 +31,9 @@ class Mood(Task):
     name = "Mood"
     columns = (*EVENTS, "rated")
     streams = ("session",)
-    signature = MappingProxyType({"happiness by last event": rating_after})
+    signature = MappingProxyType(
+        {"happiness by last event": Pattern(rating_after, "Happiness rating", "Last event")}
+    )
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:
         """Half of the gambles are taken, at random. Two trials in five are rated."""

@@ -12,7 +12,7 @@ from zoo.spec.task import Task
 from zoo.table import checks
 from zoo.tasks.columns import require_amounts, require_chances, require_codes, with_our_names
 from zoo.tasks.designs import shuffled
-from zoo.tasks.summaries import banded, mean_of_people, typical
+from zoo.tasks.summaries import Pattern, banded, mean_of_people, typical
 
 _PEERS = ("none", "safe", "mixed", "risky")  # in the order of hBayesDM's codes
 _AMOUNTS = {
@@ -43,8 +43,12 @@ class Peers(Task):
     options = (0, 1)
     signature = MappingProxyType(
         {
-            "risky choices by peers' choices": _risky_by_peers,
-            "risky choices by probability": _risky_by_probability,
+            "risky choices by peers' choices": Pattern(
+                _risky_by_peers, "Proportion risky", "Peers' choices"
+            ),
+            "risky choices by probability": Pattern(
+                _risky_by_probability, "Proportion risky", "Chance of the higher amount"
+            ),
         }
     )
 

@@ -19,7 +19,7 @@ from zoo.tasks.columns import with_net_outcome
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import choices_in_order, stays
 from zoo.tasks.schedule import Gambles, gambles_of, payoff_columns
-from zoo.tasks.summaries import mean_of_people, typical
+from zoo.tasks.summaries import Pattern, mean_of_people, typical
 
 _ARMS, _TRIALS = 4, 150
 # The walk of Daw et al. (2006), in points.
@@ -42,7 +42,9 @@ class Restless(Task):
 
     name = "Restless bandit"
     follows = ("gain", "loss")
-    signature = MappingProxyType({"staying by the last payoff": staying})
+    signature = MappingProxyType(
+        {"staying by the last payoff": Pattern(staying, "Proportion of repeats", "Last payoff")}
+    )
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:
         payoffs = np.round(rng.normal(_walks(participants, rng), _NOISE_SD))

@@ -18,7 +18,7 @@ from zoo.table.streams import group_numbers, menu_of
 from zoo.tasks.columns import require_chances
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import choices_in_order, stays
-from zoo.tasks.summaries import mean_of_people
+from zoo.tasks.summaries import Pattern, mean_of_people
 
 _TRIALS, _REVERSALS = 160, (56, 71, 91, 106, 126)
 _CHANCES = {"probability_better": 0.8, "probability_worse": 0.2}
@@ -48,7 +48,12 @@ class Reversal(Task):
 
     name = "Reversal"
     signature = MappingProxyType(
-        {"staying": staying, "accuracy by trial after a reversal": reversal_curve}
+        {
+            "staying": Pattern(staying, "Proportion of repeats"),
+            "accuracy by trial after a reversal": Pattern(
+                reversal_curve, "Proportion correct", "Trial after a reversal"
+            ),
+        }
     )
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from zoo.table import checks
 from zoo.table.factors import levels_of
 from zoo.table.streams import people_of
 from zoo.tasks.designs import plain_trials
-from zoo.tasks.summaries import mean_of_people
+from zoo.tasks.summaries import Pattern, mean_of_people
 
 _CHANCES = {"A": 0.8, "B": 0.2, "C": 0.7, "D": 0.3, "E": 0.6, "F": 0.4}
 _SHOWINGS, _TEST_SHOWINGS = 30, 2  # of each pair, on each side
@@ -46,7 +46,10 @@ class Selection(Task):
 
     name = "Probabilistic selection"
     signature = MappingProxyType(
-        {"accuracy in learning": accuracy, "accuracy in the test": transfer}
+        {
+            "accuracy in learning": Pattern(accuracy, "Proportion correct", "Pair"),
+            "accuracy in the test": Pattern(transfer, "Proportion correct"),
+        }
     )
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:

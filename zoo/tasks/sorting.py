@@ -14,7 +14,7 @@ from zoo.table import checks
 from zoo.tasks.columns import require_codes, with_wins_as_one
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import History
-from zoo.tasks.summaries import mean_of_people
+from zoo.tasks.summaries import Pattern, mean_of_people
 
 DIMENSIONS = ("colour", "form", "number")  # in the order in which each is the rule
 # The pile that each card of the standard deck matches, by dimension, as hBayesDM lists them.
@@ -74,7 +74,12 @@ class Sorting(Task):
     options = (1, 2, 3, 4)
     outcomes = (0, 1)
     streams = ("session",)
-    signature = MappingProxyType({"keeping to a dimension": _keeping, "errors": _errors})
+    signature = MappingProxyType(
+        {
+            "keeping to a dimension": Pattern(_keeping, "Proportion of repeats"),
+            "errors": Pattern(_errors, "Proportion of sorts"),
+        }
+    )
     _needed: np.ndarray  # for each row, the run that changes the rule
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -1,12 +1,44 @@
 """What signatures and priors are made of: typical sizes, means, and where choices switch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 _MOST_VALUES, _BANDS = 10, 6
+_OVER_PEOPLE = ContextVar("over_people", default="mean")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """One statistic of a signature, with the labels of its axes.
+
+    `function` gives the values of `over_people`, which it may select and relabel but not change.
+    """
+
+    function: Callable[[pd.DataFrame], pd.Series]
+    measure: str
+    across: str = ""
+
+    def __call__(self, table: pd.DataFrame) -> pd.Series:
+        return self.function(table)
+
+    def standard_errors(self, table: pd.DataFrame) -> pd.Series:
+        """By the same steps as the means, so that they have the same bands and labels."""
+        before = _OVER_PEOPLE.set("sem")
+        try:
+            return self.function(table)
+        finally:
+            _OVER_PEOPLE.reset(before)
+
+
+def over_people(own: pd.Series) -> pd.Series:
+    """The means of participants' values. The last level of the index is the participant."""
+    labels = list(range(own.index.nlevels - 1))
+    return own.groupby(level=labels, observed=True).agg(_OVER_PEOPLE.get())
 
 
 def typical(table: pd.DataFrame, values: np.ndarray) -> float:
@@ -29,8 +61,7 @@ def banded(values: np.ndarray) -> np.ndarray:
 def mean_of_people(table: pd.DataFrame, values: Any, by: Sequence[Any]) -> pd.Series:
     """For each label in `by`, the mean of participants' means. NaN does not count."""
     keys = [pd.Series(each).reset_index(drop=True) for each in (*by, table["participant"])]
-    own = pd.Series(np.asarray(values, float)).groupby(keys, observed=True).mean()
-    return own.groupby(level=list(range(len(by))), observed=True).mean()
+    return over_people(pd.Series(np.asarray(values, float)).groupby(keys, observed=True).mean())
 
 
 def indifference(
@@ -48,4 +79,4 @@ def indifference(
     own = offers.groupby(["by", "person"])
     beyond = own.cumcount() - own["accepted"].transform("sum")
     points = offers[beyond.isin([-1, 0])].groupby(["by", "person"])["price"].mean()
-    return points.groupby("by").mean()
+    return over_people(points)

@@ -14,7 +14,7 @@ from zoo.table import checks
 from zoo.tasks.columns import require_chances, require_codes, with_our_names, with_wins_as_one
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import History
-from zoo.tasks.summaries import mean_of_people
+from zoo.tasks.summaries import Pattern, mean_of_people
 
 _TRIALS = 200
 _COMMON = 0.7
@@ -44,7 +44,9 @@ class TwoStep(Task):
     options = (1, 2)
     outcomes = (0, 1)
     streams = ("session",)
-    signature = MappingProxyType({"staying by last trial": stay})
+    signature = MappingProxyType(
+        {"staying by last trial": Pattern(stay, "Proportion of repeats", "Last trial")}
+    )
     _chances: np.ndarray | None = None  # (rows, 4); None where they drift anew
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:

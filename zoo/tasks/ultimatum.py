@@ -12,7 +12,7 @@ from zoo.table import checks
 from zoo.tasks.columns import require_amounts, require_codes, with_our_names
 from zoo.tasks.designs import plain_trials
 from zoo.tasks.history import History
-from zoo.tasks.summaries import banded, mean_of_people
+from zoo.tasks.summaries import Pattern, banded, mean_of_people
 
 _POT, _BLOCK, _SD = 20, 30, 1.5
 _MEANS = np.array([(4, 8), (12, 8), (8, 4), (8, 12)])  # of offers, by group and block
@@ -43,8 +43,12 @@ class Ultimatum(Task):
     options = (0, 1)
     signature = MappingProxyType(
         {
-            "accepting by share offered": _accepting,
-            "accepting by earlier offers and share": _accepting_by_history,
+            "accepting by share offered": Pattern(
+                _accepting, "Proportion accepted", "Share offered"
+            ),
+            "accepting by earlier offers and share": Pattern(
+                _accepting_by_history, "Proportion accepted", "Share offered"
+            ),
         }
     )
 

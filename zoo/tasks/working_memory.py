@@ -13,7 +13,7 @@ from zoo.spec.task import Task
 from zoo.table import checks
 from zoo.tasks.columns import require_codes, with_wins_as_one
 from zoo.tasks.history import History
-from zoo.tasks.summaries import mean_of_people
+from zoo.tasks.summaries import Pattern, mean_of_people
 
 _SET_SIZES = (2, 2, 3, 3, 4, 4, 5, 5, 6, 6)
 _SHOWINGS = 9
@@ -38,7 +38,13 @@ class WorkingMemory(Task):
     outcomes = (0, 1)
     streams = _STIMULUS
     episodes = _BLOCK
-    signature = MappingProxyType({"accuracy by set size": learning_curves})
+    signature = MappingProxyType(
+        {
+            "accuracy by set size": Pattern(
+                learning_curves, "Proportion correct", "Showing of the stimulus"
+            )
+        }
+    )
     _correct: np.ndarray  # for each row, the place of the action that pays
 
     def design(self, participants: int, rng: np.random.Generator) -> pd.DataFrame:
