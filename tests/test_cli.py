@@ -15,8 +15,9 @@ import pytest
 import zoo
 from zoo import storage
 from zoo.cards import registry
-from zoo.cli import arguments, exports, main
+from zoo.cli import arguments, exports, inputs, main
 from zoo.cli.exits import guarded
+from zoo.cli.options import EXAMPLES
 
 AWKWARD = ["<script>", "=1+1", "007", "Zoë", "#N/A", "_a"]
 SIMULATE = "simulate td --set alpha=0.3 --set inverse_temperature=8"
@@ -56,7 +57,109 @@ def test_every_option_of_fit_and_read_is_reachable():
     parsed = vars(arguments.parse(["fit", "td", "trials.csv"]))
     wanted = {*inspect.signature(zoo.fit).parameters, *inspect.signature(zoo.read).parameters}
     assert wanted - set(parsed) == {"source"}
-    assert arguments.EXAMPLES == zoo.datasets.examples.EXAMPLES
+    assert EXAMPLES == zoo.datasets.examples.EXAMPLES
+
+
+def test_every_public_call_and_its_options_are_reachable():
+    def unreached(command, call):
+        parsed = vars(arguments.parse(command.split()))
+        return set(list(inspect.signature(call).parameters)[1:]) - {*parsed, "options"}
+
+    calls = {name for name in zoo.__all__ if inspect.isfunction(getattr(zoo, name))}
+    commands = {
+        "check": ("check a.nc", {"statistics"}),
+        "compare": ("compare a.nc", {"sampler"}),
+        "simulate": ("simulate td -o a.csv", set()),
+        "recover": ("recover td", set()),
+        "recover_models": ("recover td lapse", {"model_options"}),
+        "power": ("power td --participants 5", {"participants"}),
+        "write_events": ("events a.nc -o a", {"folder"}),
+        **dict.fromkeys(arguments.TABLES, ("table summary a.nc", set())),
+    }
+    for name, (command, otherwise) in commands.items():
+        assert unreached(command, getattr(zoo, name)) == otherwise, name
+    elsewhere = {"fit", "read", "report", "models", "card", "register", "save", "load", "diagnose"}
+    assert calls - {*commands, *elsewhere} == {"build", "predict", "with_log_likelihood"}
+    of_results = {"comparison", "recovery", "confusion", "power"}
+    assert set(zoo.plots.__all__) == {*arguments.PLOTS, *of_results}
+    parsed = vars(arguments.parse(["plot", "effects", "a.nc", "-o", "a.png"]))
+    for name in arguments.PLOTS:
+        assert set(inputs.options_of(getattr(zoo.plots, name))) - set(parsed) <= {"statistics"}
+
+
+def test_tables_checks_and_plots_are_those_of_python(run, data):
+    data.assign(half=np.where(data["trial"] > 50, "late", "early")).to_parquet("halves.parquet")
+    run("fit td halves.parquet --method map --seed 1 --formula 'alpha ~ half' -o fit.nc")
+    fit = zoo.load("fit.nc")
+    run("table contrasts fit.nc --factor half -o contrasts.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("contrasts.parquet"), zoo.contrasts(fit, "half"))
+    assert f"{zoo.summary(fit)['mean'].iloc[0]:.3f}" in run("table summary fit.nc").out
+    run("table latents fit.nc --keep half payoff_1 -o latents.parquet")
+    expected = zoo.latents(fit, keep=["half", "payoff_1"])
+    pd.testing.assert_frame_equal(pd.read_parquet("latents.parquet"), expected)
+
+    how = "--by --along payoff_1 --bins 3 --draws 5 --seed 2"
+    out = run(f"check fit.nc {how} --export curves=curves.parquet --plot check.svg").out
+    result = zoo.check({"fit": fit}, by=[], along="payoff_1", bins=3, draws=5, seed=2)
+    assert out == f"{result}\n\nSeed 2.\n"
+    pd.testing.assert_frame_equal(pd.read_parquet("curves.parquet"), result.curves)
+    run("plot participants fit.nc --by condition --parameters alpha -o people.svg")
+    run("plot learning_curves trials.csv --measures outcome --along payoff_1 -o curves.svg")
+    for name, label in {"check": "Payoff 1", "people": "Spatial", "curves": "Outcome"}.items():
+        assert f"<!-- {label} -->" in Path(f"{name}.svg").read_text(encoding="utf-8")
+
+
+def test_events_files_are_those_of_python(run, data):
+    timed = data.assign(began=4000.0 * data["trial"], shown=4000.0 * data["trial"] + 900, wait=800)
+    fit = zoo.fit("td", timed, method="map", seed=1)
+    zoo.save(fit, "fit.nc")
+    times = "--onset cue=began outcome=shown --duration cue=wait outcome=0.5 --time-unit ms"
+    out = run(f"events fit.nc -o ours --task reach {times} --subject-digits 2 --keep payoff_1").out
+    options = {"task": "reach", "time_unit": "ms", "keep": "payoff_1", "subjects": "{:02d}".format}
+    onset, duration = {"cue": "began", "outcome": "shown"}, {"cue": "wait", "outcome": 0.5}
+    expected = zoo.write_events(fit, "theirs", onset=onset, duration=duration, **options)
+    written = {Path(line).name: Path(line).read_bytes() for line in out.splitlines()}
+    assert written == {path.name: path.read_bytes() for path in expected}
+    assert "has no label" in run(f"events fit.nc -o few --task a {times} --subject 1=x", 3).err
+
+
+def test_a_model_is_simulated_on_its_own_task_with_an_addition(run):
+    values = {"alpha": 0.3, "inverse_temperature": 5, "stickiness": 0.2}
+    given = " ".join(f"--set {name}={value}" for name, value in values.items())
+    run(f"simulate td@reversal --participants 2 {given} --seed 1 -o out.parquet")
+    expected = zoo.simulate("td@reversal", zoo.datasets.design("td@reversal", 2), values, seed=1)
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), expected)
+
+
+def test_power_is_that_of_python(run, data):
+    design = data.assign(group=np.where(data["participant"] > 3, "b", "a"))
+    design.to_parquet("design.parquet")
+    truth = "--set alpha=0.3 --set inverse_temperature=8 --set alpha[group]=0.5"
+    truth += " --spread alpha=0.2 --spread inverse_temperature=0.3 --formula 'alpha ~ group'"
+    truth += " --correlate --correlation alpha inverse_temperature -0.4"
+    job = "--replications 1 --draws 20 --tune 20 --chains 2 --workers 1 --seed 1"
+    out = "--export estimates=each.parquet --plot power.svg"
+    run(f"power td --design design.parquet --participants 4 {truth} {job} {out}", 4)
+    with pytest.warns(zoo.ConvergenceWarning):
+        expected = zoo.power(
+            "td",
+            design,
+            {"alpha": 0.3, "inverse_temperature": 8, "alpha[group]": 0.5},
+            participants=4,
+            spreads={"alpha": 0.2, "inverse_temperature": 0.3},
+            correlations={("alpha", "inverse_temperature"): -0.4},
+            correlate=True,
+            formulas="alpha ~ group",
+            replications=1,
+            draws=20,
+            tune=20,
+            chains=2,
+            executor=1,
+            seed=1,
+            progress=False,
+        )
+    pd.testing.assert_frame_equal(pd.read_parquet("each.parquet"), expected.estimates)
+    assert "Learning rate, chosen: group" in Path("power.svg").read_text(encoding="utf-8")
 
 
 def test_models_are_listed_and_described(run):
@@ -85,6 +188,7 @@ def test_the_example_is_called_simulated_and_a_failed_fit_is_kept(run):
     assert "These data are simulated" in out and "384 rows from 2 participants" in out
     assert "Verdict: NOT ok" in out
     assert zoo.load("fit.nc")["posterior"].sizes["draw"] == 10
+    assert "failed its verdict" in run("table summary fit.nc", 4).err
     assert "--allow-failed" in run("compare fit.nc again=fit.nc", 4).err
     assert run("report fit.nc --export latents=latents.tsv", 4).out == out
     assert len(pd.read_csv("latents.tsv", sep="\t")) == 384
@@ -122,7 +226,17 @@ def test_reading_options_reach_the_reader(run, data):
         (f"{SIMULATE} --task reaching --sessions 2 -o a.csv", 2, "does not apply"),
         (f"{SIMULATE} --design trials.csv --trials 2 -o a.csv", 2, "does not apply"),
         (f"recover td {TASK} --criterion aic", 2, "does not apply"),
-        ("recover td", 2, "needs a design"),
+        ("recover td two_step", 2, "of different tasks"),
+        (f"{SIMULATE} --trials 2 -o a.csv", 2, "does not apply"),
+        ("table summary fit.nc --factor visit", 2, "`factor` does not apply to summary"),
+        ("table reliability fit.nc", 2, "needs --factor"),
+        ("plot score fit.nc -o a.png", 2, "needs --score"),
+        ("plot effects trials.csv -o a.png", 2, "needs a saved fit"),
+        ("plot learning_curves trials.csv --draws 5 -o a.png", 2, "does not apply"),
+        ("plot defective_cdfs trials.csv --draws 5 -o a.png", 2, "does not apply"),
+        ("plot effects fit.nc --rt-unit ms -o a.png", 2, "does not apply"),
+        ("check fit.nc --kind curves", 2, "add --plot"),
+        ("events fit.nc -o bids --onset cue=a b", 2, "once for each event"),
         ("models --model-file absent.py", 5, "no model file"),
     ],
 )
@@ -187,6 +301,8 @@ def test_compare_ranks_saved_fits_and_reports_them(run):
     table = pd.read_csv("rank.csv", index_col="model")
     assert table["bic"].to_dict() == pytest.approx(expected["bic"].to_dict())
     assert "alpha at 0.02" in Path("rank.html").read_text(encoding="utf-8")
+    out = run("compare far.nc near.nc --criterion bic --by condition --plot rank.svg").out
+    assert "Spatial" in out and "BIC less" in Path("rank.svg").read_text(encoding="utf-8")
     assert "only to criterion='kfold'" in run("compare far.nc near.nc --draws 9", 2).err
 
 

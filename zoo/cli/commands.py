@@ -1,9 +1,6 @@
-"""What each command does. Every one checks its output paths before it starts."""
+"""The commands that fit, rank and simulate. Every one checks its output paths before it starts."""
 
-import sys
 from argparse import Namespace
-from collections.abc import Iterable
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +10,20 @@ import xarray as xr
 import zoo
 from zoo import record
 from zoo.api.fitting import can_resume
-from zoo.cli import exports, inputs, outputs, printing
+from zoo.cli import exports, inputs, outputs, printing, results, studies
 from zoo.cli.exits import Exit, say
 from zoo.cli.inputs import given, keywords
 from zoo.families.lookup import family_named
 from zoo.inference.sampler import SAMPLER_SETTINGS
-
-_CHECKS = ("by", "correct", "draws", "seed", "one_step_ahead", "schedule")
+from zoo.table import checks
 
 
 def run(arguments: Namespace) -> Exit:
     for path in arguments.model_file:
         inputs.run_model_file(path)
-    commands = {x.__name__: x for x in (models, fit, compare, report, simulate, recover)}
-    return commands[arguments.command](arguments)
+    commands = [models, fit, compare, report, simulate, studies.recover, studies.power]
+    commands += [results.check, results.table, results.plot, results.events]
+    return {each.__name__: each for each in commands}[arguments.command](arguments)
 
 
 def models(arguments: Namespace) -> Exit:
@@ -41,7 +38,7 @@ def fit(arguments: Namespace) -> Exit:
         arguments, fit=arguments.output, page=arguments.report, tables=tables.values()
     )
     data = inputs.trials(arguments)
-    options = _fit_options(arguments)
+    options = inputs.fit_options(arguments)
     how = options.get("method", "auto"), options.get("backend", "numba")
     if arguments.output and can_resume(family_named(arguments.model), *how):
         options.setdefault("checkpoint", Path(f"{arguments.output}.checkpoint"))
@@ -58,7 +55,7 @@ def fit(arguments: Namespace) -> Exit:
 
 
 def report(arguments: Namespace) -> Exit:
-    checking = given(arguments, _CHECKS)
+    checking = given(arguments, ["title", *keywords(zoo.check)])
     if not arguments.output:
         inputs.refuse(checking, "a fit's tables; add -o PAGE.html")
     result = zoo.load(arguments.fit)
@@ -70,24 +67,36 @@ def report(arguments: Namespace) -> Exit:
 def compare(arguments: Namespace) -> Exit:
     paths = inputs.named_fits(arguments.fits)
     outputs.check_paths(
-        arguments, page=arguments.report, tables=[arguments.output], sources=paths.values()
+        arguments,
+        page=arguments.report,
+        plot=arguments.plot,
+        tables=[arguments.output],
+        sources=paths.values(),
     )
+    if not arguments.report:
+        inputs.refuse(given(arguments, ["title"]), "a ranking; add --report PAGE.html")
     if arguments.output:
         exports.check_format(arguments.output, pd.DataFrame({"model": list(paths)}))
     fits = {name: zoo.load(path) for name, path in paths.items()}
     for name, each in fits.items():
+        if arguments.by:
+            checks.require_columns(zoo.trials(each), [arguments.by], "--by")
         if not arguments.allow_failed and not zoo.diagnose(each).ok:
             say(f"error: {name!r} failed its verdict. Fit it again, or pass --allow-failed.")
             return Exit.VERDICT
     options = given(arguments, ["criterion", "unit", *keywords(zoo.compare)])
-    options["progress"] = _progress(arguments)
+    options["progress"] = inputs.progress(arguments)
     options["sampler"] = given(arguments, SAMPLER_SETTINGS) or None
     result = zoo.compare(fits, **options)
     print(result)
     if arguments.output:
         outputs.save_table(pd.DataFrame(result).rename_axis("model"), arguments.output)
+    if arguments.by:
+        print(f"\n{printing.table(result.by(arguments.by).reset_index())}")
+    if arguments.plot:
+        outputs.save_plot(zoo.plots.comparison(result), arguments.plot)
     if arguments.report:
-        say(f"wrote {zoo.report(result, arguments.report, fits=fits)}")
+        say(f"wrote {zoo.report(result, arguments.report, fits=fits, title=arguments.title)}")
     return Exit.OK if result["ok"].all() else Exit.VERDICT
 
 
@@ -95,7 +104,7 @@ def simulate(arguments: Namespace) -> Exit:
     outputs.check_paths(arguments, tables=[arguments.output])
     options = given(arguments, keywords(zoo.simulate))
     options["seed"] = record.settled_seed(arguments.seed)
-    design = inputs.design(arguments)
+    design = inputs.design(arguments, [arguments.model])
     parameters = inputs.parameters(arguments)
     table = zoo.simulate(arguments.model, design, parameters, **options)
     outputs.save_table(table.reset_index(drop=True), arguments.output)
@@ -104,65 +113,8 @@ def simulate(arguments: Namespace) -> Exit:
     return Exit.OK
 
 
-def recover(arguments: Namespace) -> Exit:
-    from zoo.recovery.models import ModelRecovery
-    from zoo.recovery.parameters import Recovery
-
-    several = len(arguments.models) > 1
-    kind: Any = ModelRecovery if several else Recovery
-    known = [each.name for each in fields(kind) if each.type is pd.DataFrame]
-    tables = _tables(arguments, known)
-    if arguments.output:
-        tables.append((known[0], arguments.output))
-    names = zoo.models().index
-    saved = [x for x in arguments.models if x not in names and (Path(x).suffix or Path(x).exists())]
-    paths = inputs.named_fits(saved)
-    written = [path for _, path in tables]
-    outputs.check_paths(arguments, plot=arguments.plot, tables=written, sources=paths.values())
-    plain = [name for name in arguments.models if name not in saved]
-    candidates = {name: name for name in plain} | {x: zoo.load(path) for x, path in paths.items()}
-    if len(candidates) < len(arguments.models):
-        raise ValueError("Two of the models have one name. Name a fit, as in first=fit.nc.")
-
-    own = ["replications", "source", "true_priors", "criterion", "executor", "folder"]
-    options = _fit_options(arguments) | given(arguments, own) | inputs.schedule(arguments)
-    design = inputs.design(arguments)
-    result: Any
-    if several:
-        result = zoo.recover_models(candidates, design, **options)
-    else:
-        inputs.refuse(given(arguments, ["criterion"]), "a single model")
-        (model,) = candidates.values()
-        result = zoo.recover(model, design, **options)
-    print(f"{result}\n\nSeed {result.seed}.")
-    for name, path in tables:
-        outputs.save_table(getattr(result, name), path)
-    if arguments.plot:
-        draw = zoo.plots.confusion if several else zoo.plots.recovery
-        outputs.save_plot(draw(result), arguments.plot)
-    ok = (result.scores if several else result.verdicts)["ok"].all() and not result.failures
-    return Exit.OK if ok else Exit.VERDICT
-
-
-def _progress(arguments: Namespace) -> bool:
-    return sys.stderr.isatty() if arguments.progress is None else arguments.progress
-
-
-def _fit_options(arguments: Namespace) -> dict[str, Any]:
-    names = [name for name in keywords(zoo.fit) if name not in keywords(zoo.read)]
-    return given(arguments, names) | {"progress": _progress(arguments)}
-
-
-def _tables(arguments: Namespace, known: Iterable[str]) -> list[tuple[str, Path]]:
-    tables = list((arguments.exports or {}).items())
-    for name, _ in tables:
-        if name not in known:
-            raise ValueError(f"--export here takes {', '.join(known)}; not {name!r}.")
-    return tables
-
-
 def _fit_tables(arguments: Namespace, model: str) -> dict[str, Path]:
-    return dict(_tables(arguments, family_named(model).tables))
+    return dict(inputs.exported(arguments, family_named(model).tables))
 
 
 def _publish(

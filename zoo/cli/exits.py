@@ -27,7 +27,7 @@ HELP = """exit codes:
   1    an unexpected error, with its traceback
   2    bad usage: an unknown or inapplicable option, model or value
   3    bad data, or a file that is not a saved fit
-  4    a fit failed its verdict; `fit`, `report` and `recover` still write their output
+  4    a fit failed its verdict; all but `compare` still write their output
   5    a file cannot be read or written
   6    not enough memory
   130  interrupted by SIGINT (Ctrl-C); 143 by SIGTERM

@@ -2,16 +2,20 @@
 
 import inspect
 import runpy
+import sys
 import traceback
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import xarray as xr
 
 import zoo
-from zoo.cli.arguments import label
+from zoo.cli.values import label, number_or_text
+from zoo.simulation.study import Model, card_of
 
 _TASK_OPTIONS = ("participants", "trials", "sessions", "deadline", "experiment")
 
@@ -29,6 +33,13 @@ def keywords(function: Callable[..., Any]) -> list[str]:
 def refuse(names: Iterable[str], what: str) -> None:
     for name in names:
         raise ValueError(f"The option `{name}` does not apply to {what}.")
+
+
+def options_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """All its parameters after the first. A plot's `**options` are those of `zoo.check`."""
+    _, *own = inspect.signature(function).parameters.values()
+    named = {each.name: each for each in own if each.kind is not each.VAR_KEYWORD}
+    return named if len(named) == len(own) else options_of(zoo.check) | named
 
 
 def run_model_file(path: Path) -> None:
@@ -65,19 +76,47 @@ def trials(arguments: Namespace) -> pd.DataFrame:
     return read(arguments.data or zoo.datasets.fetch(arguments.dataset), arguments)
 
 
-def design(arguments: Namespace) -> pd.DataFrame | None:
+def design(arguments: Namespace, models: Collection[Model]) -> pd.DataFrame | None:
     """None stands for a fit's own design."""
     options = given(arguments, _TASK_OPTIONS)
-    if arguments.task is None:
-        refuse(options, "a design other than --task")
-        if arguments.design is None:
-            refuse(given(arguments, keywords(zoo.read)), "a fit's own design")
-            return None
+    if arguments.design is not None:
+        refuse(options, "--design")
         return read(arguments.design, arguments)
+    if arguments.task is None:
+        if any(isinstance(each, xr.DataTree) for each in models):
+            refuse(given(arguments, [*options, *keywords(zoo.read)]), "a fit's own design")
+            return None
+        refuse(set(options) - {"participants"}, "a model's usual design; add --task")
+        first, *others = map(card_of, models)
+        if any(each.task.name != first.task.name for each in others):
+            raise ValueError("These models are of different tasks. Give --design.")
+        return read(zoo.datasets.design(first, **options), arguments)
     task = getattr(zoo.datasets, f"{arguments.task}_task")
     own = inspect.signature(task).parameters
     refuse([name for name in options if name not in own], f"the {arguments.task} task")
     return read(task(**options), arguments)
+
+
+def progress(arguments: Namespace) -> bool:
+    return sys.stderr.isatty() if arguments.progress is None else arguments.progress
+
+
+def fit_options(arguments: Namespace) -> dict[str, Any]:
+    names = [name for name in keywords(zoo.fit) if name not in keywords(zoo.read)]
+    return given(arguments, names) | {"progress": progress(arguments)}
+
+
+def exported(arguments: Namespace, known: Collection[str]) -> list[tuple[str, Path]]:
+    tables = list((arguments.exports or {}).items())
+    for name, _ in tables:
+        if name not in known:
+            raise ValueError(f"--export here takes {', '.join(known)}; not {name!r}.")
+    return tables
+
+
+def tables_in(kind: Any) -> list[str]:
+    """The names of the tables in a class of results, the main one first."""
+    return [each.name for each in fields(kind) if each.type is pd.DataFrame]
 
 
 def schedule(arguments: Namespace) -> dict[str, Any]:
@@ -113,6 +152,21 @@ def named_fits(texts: list[str]) -> dict[str, Path]:
             raise ValueError(f"Two fits are called {name!r}. Name them, as in first={text}.")
         paths[name] = Path(path)
     return paths
+
+
+def saved_among(models: list[str]) -> list[str]:
+    """Those that name a file, and not a model."""
+    names = zoo.models().index
+    return [x for x in models if x not in names and (Path(x).suffix or Path(x).exists())]
+
+
+def by_event(texts: list[str]) -> Any:
+    """One column or number for all events, or else a dict of them by event."""
+    pairs = [text.rpartition("=")[::2] for text in texts]
+    values = {event: number_or_text(value) for event, value in pairs}
+    if len(values) < len(texts) or ("" in values and len(values) > 1):
+        raise ValueError(f"Give one value, or EVENT=VALUE once for each event; not {texts}.")
+    return values.get("", values)
 
 
 def _kept(texts: list[str]) -> dict[str, list[Any] | None]:

@@ -39,6 +39,7 @@ def check_paths(
         if named and named.suffix.lower() not in suffixes:
             raise ValueError(f"{named.name} must end in {' or '.join(suffixes)}.")
     given = [getattr(arguments, name, None) for name in _INPUT_OPTIONS]
+    given = [each for each in given if not isinstance(each, list)]  # --parameters can be names
     taken = [Path(x).expanduser().resolve() for x in (*given, *sources, *arguments.model_file) if x]
     for path in filter(None, (fit, page, plot, *table_paths)):
         storage.check_writable(path)

@@ -52,19 +52,19 @@ def fit(result: xr.DataTree) -> str:
     ]
     description = describe(result)
     summary = f"{description.summary_title}: {summary_meaning(result)}"
-    parts = ["\n".join(head), f"{summary}\n{_table(zoo.summary(result))}"]
+    parts = ["\n".join(head), f"{summary}\n{table(zoo.summary(result))}"]
     effects = zoo.effects(result)
     if (effects["term"] != "Intercept").any():
-        parts.append(f"{description.effects_title}: {effects_meaning(result)}\n{_table(effects)}")
+        parts.append(f"{description.effects_title}: {effects_meaning(result)}\n{table(effects)}")
     return "\n\n".join(parts)
 
 
-def _table(table: pd.DataFrame) -> str:
+def table(frame: pd.DataFrame) -> str:
     def number(value: float) -> str:
         return f"{value:.2e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
 
-    labelled = table.index.name is not None
-    return table.rename_axis(None).to_string(index=labelled, float_format=number)
+    labelled = frame.index.name is not None
+    return frame.rename_axis(None).to_string(index=labelled, float_format=number)
 
 
 @contextmanager
