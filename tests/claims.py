@@ -117,10 +117,19 @@ def _trials(claims):
         stated |= dict.fromkeys(re.split(", | and ", found[1]), found[2])
         claims.quote(found[0])
     assert stated == claims.options["formulas"]
+    estimated = [name for name in summary.index[~summary["fixed"]] if "[" not in name]
+    found = re.search(r"We estimated (.*?)\.(?: [A-Z]|$)", claims.rest)[1]
+    # What stands in brackets is each parameter's meaning, from its card.
+    assert re.split(", | and ", re.sub(r" \(.*?\)(?=,| and|$)", "", found)) == estimated
+    claims.quote(f"We estimated {found}")
     if "participant_sd" in fit["posterior"]:
-        for name, term in zoo.effects(fit, "participant_sd")[["parameter", "term"]].to_numpy():
-            named = name if term == "Intercept" else f"{name}[{term}]"
-            assert named in re.search("Participants differed in (.*?) each", claims.rest)[1]
+        listed = re.search("Participants differed in (.*?), each", claims.rest)[1]
+        varying = zoo.effects(fit, "participant_sd")[["parameter", "term"]].to_numpy()
+        named = [name if term == "Intercept" else f"{name}[{term}]" for name, term in varying]
+        if listed == "every parameter":
+            assert list(dict.fromkeys(named)) == estimated
+        else:
+            assert all(each in listed for each in named)
         _covariance(claims)
         claims.rest = re.sub(r"(Participants|Experiments) differed in .*?\. ", " ", claims.rest)
 

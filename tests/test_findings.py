@@ -122,7 +122,7 @@ def test_true_models_are_seldom_said_to_miss():
         data, options = population(model, seed, people=12)
         settings = QUICKLY if seed % 2 else BRIEFLY | {"seed": 1}
         finding = misfit(fitted(model, data, **options, **settings))
-        assert finding.tone != "gap", finding
+        assert not finding.answer.startswith("Unknown"), finding
         accused += [(model, finding.details)] * (finding.tone == "bad")
     print(len(accused), "of", len(models), accused)
     assert len(accused) <= 0.08 * len(models)
@@ -153,7 +153,7 @@ def test_a_wrong_model_is_said_to_miss_and_the_cure_is_among_the_advice(
 ):
     data, options = population(true, 1, **held)
     finding = misfit(fitted(wrong, data, fixed=fixed, **options, **QUICKLY))
-    assert finding.tone == "bad" and advice in " ".join([*finding.details, finding.footnote])
+    assert finding.tone == "bad" and advice in " ".join(finding.details)
 
 
 @pytest.mark.slow
@@ -168,7 +168,7 @@ def test_an_anova_names_its_interaction_and_a_skewed_response():
         fitted("anova", table, response=name, factors=["load", "side"], seed=1, **BRIEFLY)
         for name in ("y", "skewed")
     )
-    assert misfit(plain).tone == "good" and "logarithm" in misfit(skewed).footnote
+    assert not misfit(plain).details and "logarithm" in misfit(skewed).details[-1]
     assert main_effects(subject_of(plain)).details[0].startswith("y has the interaction load:side")
 
 

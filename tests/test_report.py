@@ -107,7 +107,7 @@ def test_the_numbers_are_the_fits_own(page, sampled):
 
 def test_a_failed_verdict_is_at_the_top_and_in_the_methods(page, sampled):
     assert "failed its verdict" in page.text[""]
-    assert zoo.diagnose(sampled).problems[0] in page.text[""]
+    assert zoo.diagnose(sampled).problems[0].replace("`", "") in page.text[""]
     assert "these numbers may be wrong" in page.text[""]
     assert "DID NOT MEET" in page.text["Methods"]
 

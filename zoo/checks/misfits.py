@@ -43,29 +43,29 @@ _SIGNS = {
     Misfit.STAYING: _Sign(
         "staying",
         0,
-        "People repeat their last choice on {observed:.1%} of trials, and it predicts "
+        "People repeat their last choice on {observed:.1%} of trials, and the model predicts "
         "{predicted:.1%}.",
         ("stickiness", "forgetting"),
     ),
     Misfit.WIN_STAY: _Sign(
         "effect of the last outcome",
         0,
-        "It misjudges the effect of the last outcome: the share of repeats after a better one, "
-        "less that after a worse one, is {observed:.3f}, for {predicted:.3f} predicted.",
+        "A better outcome, against a worse one, changes the share of repeated choices by "
+        "{observed:+.3f}, and the model predicts {predicted:+.3f}.",
         ("forgetting", "alpha_good"),
     ),
     Misfit.SIDE: _Sign(
         "first option",
         0,
-        "People take the first of the two options on {observed:.1%} of trials, and it predicts "
-        "{predicted:.1%}.",
+        "People take the first of the two options on {observed:.1%} of trials, and the model "
+        "predicts {predicted:.1%}.",
         ("side_bias",),
     ),
     Misfit.CHANGE: _Sign(
         "change between trials",
         0,
-        "Responses change by {observed:.3g} from one trial to the next, on average, and it "
-        "predicts {predicted:.3g}.",
+        "Responses change by {observed:.3g} from one trial to the next, on average, and the "
+        "model predicts {predicted:.3g}.",
         ("noise_learning",),
     ),
 }

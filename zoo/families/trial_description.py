@@ -27,8 +27,9 @@ from zoo.results.margins import margins_of
 from zoo.results.rebuilt import evaluated
 
 _NOTATION = (
-    "An arrow is an update, and r or R an outcome after scaling. The subscripts c and u mark the "
-    "chosen and the unchosen option. Each response depends on the values before its outcome."
+    "Here an arrow is an update, r or R is an outcome after scaling, and the subscripts c and u "
+    "mark the chosen and the unchosen option. Each response depends on the options' values before "
+    "its outcome."
 )
 
 
@@ -127,7 +128,7 @@ class TrialDescription:
         return _NOTATION if card and card.has_choice and card.takes_outcomes else ""
 
     def paragraphs(self) -> list[list[str]]:
-        return [list(self._treatment()), list(self._hierarchy())]
+        return [list(self._definitions()), list(self._treatment()), list(self._hierarchy())]
 
     def caveat(self) -> str:
         return self._problem.setup.card.caveat if self._problem else ""
@@ -165,6 +166,14 @@ class TrialDescription:
         elif card and card.description:
             yield f"{card.description.removesuffix('.')}."
 
+    def _definitions(self) -> Iterator[str]:
+        options = options_of(self.fit)
+        meanings = {name: self.meaning(name) for name in options["priors"]}
+        named = [f"{name} ({text})" if text else name for name, text in meanings.items()]
+        yield f"We estimated {in_words(named)}."
+        if fixed := options["fixed"]:
+            yield f"We fixed {in_words([f'{name} at {x:g}' for name, x in fixed.items()])}."
+
     def _treatment(self) -> Iterator[str]:
         if self._problem is None:
             yield (
@@ -173,8 +182,6 @@ class TrialDescription:
             )
         else:
             yield from self._problem.statements
-        if fixed := options_of(self.fit)["fixed"]:
-            yield f"We fixed {in_words([f'{name} at {x:g}' for name, x in fixed.items()])}."
 
     def _hierarchy(self) -> Iterator[str]:
         sharing: dict[str, list[str]] = {}
@@ -196,7 +203,10 @@ class TrialDescription:
         terms = record.recorded(self.fit, "terms")
         how = "normal" if "pairs" in terms else "independently normal"
         yield "The model was hierarchical, so all participants were fitted together."
-        yield f"Participants differed in {in_words(_terms(names))}, each {how} on the link scale."
+        varying = _terms(names)
+        if len(varying) > 1 and varying == list(options_of(self.fit)["priors"]):
+            varying = ["every parameter"]
+        yield f"Participants differed in {in_words(varying)}, each {how} on the link scale."
         if "pairs" in terms:
             every = np.array(labels(pd.DataFrame(terms["coefficients"])))
             sets = "; ".join(", ".join(_terms(every[each])) for each in _sets(terms["pairs"]))

@@ -37,18 +37,23 @@ def agreement(result: Check, model: str, subject: Subject, *, one_step_ahead: bo
     known = result.findings[model]
     if any("missed trials" in each for each in known):
         found = [each for each in found if each.row["statistic"] != "misses"]
+    notes = [] if subject.verdict.ok else ["The fit failed its verdict, so this may be wrong."]
     scope = _scope(result, model, one_step_ahead)
     if not (found or known):
-        return Finding(question(model), "No clear misfit was found.", "good", footnote=scope)
+        tone, footnote = "good" if subject.verdict.ok else "gap", " ".join([*notes, scope])
+        return Finding(question(model), "No clear misfit was found.", tone, (), footnote)
 
     # An effect that the model lacks also upsets other statistics, so it is the first to mend.
     effects = [each for each in found if each.kind == "contrasts"][:_MOST_PATTERNS]
     others = [each for each in found if each.kind != "contrasts"][:_MOST_PATTERNS]
-    description = subject.description
-    details = [*(_missed_effect(each.row, description) for each in effects), *known]
-    details += [_missed_pattern(each, result.by) for each in others]
-    notes = [] if all(" Try " in each for each in details) else [description.advice()]
-    notes += [_ONE_AT_A_TIME] * (len(details) > 1) + [_POINT_ESTIMATES] * (not subject.sampled)
+    details = [*(_missed_effect(each.row, subject.description) for each in effects), *known]
+    details += [_missed_pattern(each, result) for each in others]
+    if len(details) > 1:
+        notes.append(_ONE_AT_A_TIME)
+    if not subject.sampled:
+        notes.append(_POINT_ESTIMATES)
+    if not all(" Try " in each for each in details):
+        details.append(subject.description.advice())
     answer = "Not all of it. The model misses the data here:"
     return Finding(question(model), answer, "bad", details, " ".join([*notes, scope]))
 
@@ -65,11 +70,11 @@ def _distinct(found: list[Departure]) -> Iterator[Departure]:
 
 def _scope(result: Check, model: str, one_step_ahead: bool) -> str:
     tables = [getattr(result, kind).dropna(subset="observed") for kind in (*KINDS, "symptoms")]
-    number = sum(int((table["model"] == model).sum()) for table in tables)
+    compared = sum(int((table["model"] == model).sum()) for table in tables)
     by = f", by {in_words(result.by)}" if result.by else ""
     checks = "one-step-ahead checks, which are an easy test," if one_step_ahead else "checks"
     return (
-        f"The {checks} compared {count(number, 'statistic')} with "
+        f"The {checks} compared {count(compared, 'statistic')} with "
         f"{count(result.draws, 'simulated data set')}{by}. A misfit is named only if chance "
         "cannot well explain it. Other patterns were not tested."
     )
@@ -80,7 +85,7 @@ def _missed_effect(row: pd.Series, description: Description) -> str:
     return f"{text} {description.advice_on(row['factor'], row['statistic'])}".strip()
 
 
-def _missed_pattern(departure: Departure, by: tuple[str, ...]) -> str:
+def _missed_pattern(departure: Departure, result: Check) -> str:
     row, what = departure.row, _meaning(departure.row)
     if departure.kind == "statistics":
         label = f", at {row['label']}," if row["label"] else ""
@@ -91,8 +96,8 @@ def _missed_pattern(departure: Departure, by: tuple[str, ...]) -> str:
         name = "RT" if row["statistic"] == "rt" else row["statistic"]
         what = f"the {row['quantile']:g} quantile of {name}"
         what += "" if row["response"] == "all" else f' for "{row["response"]}" responses'
-    if by:
-        what = f"where {in_words([f'{name} is {as_text(row[name])}' for name in by])}, {what}"
+    if levels := [f"{name} is {as_text(row[name])}" for name in result.by]:
+        what = f"where {in_words(levels)}, {what}"
     return f"{what[0].upper()}{what[1:]} {_beside(row)}"
 
 

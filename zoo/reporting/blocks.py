@@ -17,7 +17,7 @@ _PIXELS_PER_INCH = 110
 
 @dataclass(frozen=True)
 class Text:
-    """`tone` is "plain", or "good", "bad" or "gap" for a coloured box."""
+    """`tone` is "plain", or "good", "bad", "gap" or "note" for a coloured box."""
 
     text: str
     tone: str = "plain"

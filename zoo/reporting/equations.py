@@ -6,11 +6,13 @@ from xml.etree import ElementTree
 
 from latex2mathml.converter import convert_to_element
 
-from zoo.reporting.blocks import Block, Code, Equation
+from zoo.reporting.blocks import Block, Code, Equation, Text
 
 
-def equations(lines: Sequence[str]) -> Iterator[Block]:
+def equations(lines: Sequence[str], notation: str = "") -> Iterator[Block]:
     yield from map(_drawn, lines)
+    if notation:
+        yield Text(notation)
     if lines:
         body = " \\\\\n".join(lines)
         yield Code("The equations as LaTeX", f"\\begin{{gather}}\n{body}\n\\end{{gather}}")

@@ -40,13 +40,11 @@ def methods(subject: Subject, checking: Iterable[Block] = ()) -> Iterator[Block]
     description = subject.description
     first, *others, software = (Text(" ".join(each)) for each in _paragraphs(subject) if each)
     yield first
-    yield from equations(description.equations())
-    if notation := description.notation():
-        yield Text(notation)
+    yield from equations(description.equations(), description.notation())
     yield from (*others, *checking, software)
     yield from attempt("The table of priors", tables, description.priors)
     if caveat := description.caveat():
-        yield Text(f"Before you publish, read this package's note on the model. {caveat}", "gap")
+        yield Text(f"Before you publish, read the note on this model's card: {caveat}", "note")
 
 
 def sentences(subject: Subject) -> list[str]:
@@ -55,12 +53,14 @@ def sentences(subject: Subject) -> list[str]:
 
 def _paragraphs(subject: Subject) -> Iterator[list[str]]:
     yield subject.description.introduction()
-    yield from subject.description.paragraphs()
+    *paragraphs, last = subject.description.paragraphs()
+    yield from paragraphs
     if subject.sampled:
-        settings = (_nuts if subject.fit.attrs["method"] == "nuts" else _sweeps)(subject)
-        yield ["The priors are in the table below.", *settings, *_convergence(subject)]
+        yield [*last, "The priors are in the table below."]
+        yield list((_nuts if subject.fit.attrs["method"] == "nuts" else _sweeps)(subject))
+        yield list(_convergence(subject))
     else:
-        yield list(_optimising(subject))
+        yield [*last, *_optimising(subject)]
     versions = record.recorded(subject.fit, "versions")
     software = in_words([f"{name} {number}" for name, number in versions.items()])
     yield [f"We used {software}, with the random seed {subject.fit.attrs['seed']}."]

@@ -1,7 +1,9 @@
 """`zoo.report`."""
 
+import html
 import inspect
 import os
+import re
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -81,12 +83,18 @@ def report(
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
+    environment.filters["prose"] = _with_code
     template = (files("zoo.reporting") / "page.html").read_text(encoding="utf-8")
     page = environment.from_string(template).render(
         title=title or heading, lead=lead, sections=parts, kind_of=lambda x: type(x).__name__
     )
     storage.write_whole(page.strip().encode(), target)
     return target
+
+
+def _with_code(text: str) -> str:
+    """As HTML. An option's name in backticks is set as code. A formula's backticks must stay."""
+    return re.sub(r"`(\w+=?)`", r"<code>\1</code>", html.escape(text))
 
 
 def _compared(

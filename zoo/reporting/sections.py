@@ -22,6 +22,7 @@ from zoo.reporting.blocks import (
     tables,
 )
 from zoo.reporting.subject import Subject
+from zoo.results.bayes_factors import COLUMNS as BAYES_FACTOR_COLUMNS
 
 _FIGURES = {
     "rhat": "Largest R-hat, population level",
@@ -62,7 +63,12 @@ def estimates(subject: Subject) -> Iterator[Block]:
     has_terms = bool((effects["term"] != "Intercept").any())
     yield from attempt("The table of differences", _contrasts, subject)
     caption = f"{description.effects_title}: {effects_meaning(fit)}.{reference_note(effects)}"
-    yield table(caption, effects, folded=not has_terms)
+    tests = [name for name in BAYES_FACTOR_COLUMNS if name in effects]
+    yield table(caption, effects.drop(columns=tests), folded=not has_terms)
+    if tests and effects["log_bf"].notna().any():
+        tested = effects.loc[effects["log_bf"].notna(), ["parameter", "term", *tests]]
+        caption = "Each term against none: the natural log of its Bayes factor, under its prior"
+        yield table(caption, tested.loc[:, (tested != "").any()], folded=not has_terms)
     if has_terms:
         yield image("Effects and their intervals", effects_figure(fit, subject.verdict))
     yield from attempt("The Bayes factors", tables, description.evidence)

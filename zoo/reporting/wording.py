@@ -11,7 +11,7 @@ def number(value: float) -> str:
 
 
 def amount(value: float, unit: str) -> str:
-    return f"{number(value)} {'per s' if unit == '1/s' else unit}".strip()
+    return f"{number(value)}\N{NO-BREAK SPACE}{'per s' if unit == '1/s' else unit}".strip()
 
 
 def interval(lower: float, upper: float) -> str:
