@@ -80,7 +80,7 @@ def _citations(claims):
     if card.description:
         claims.rest = re.sub(re.escape(card.description), " ", claims.rest, flags=re.IGNORECASE)
     references = methods.references(subject_of(claims.fit))
-    cited = r"follows (\S+?),? [^(]*\((\d{4})\)|\((\S+) (?:et al\. |& \w+ )?(\d{4})\)"
+    cited = r"is based on (\S+?),? [^(]*\((\d{4})\)|\((\S+) (?:et al\. |& \w+ )?(\d{4})\)"
     for found in list(re.finditer(cited, claims.rest)):
         author, year = filter(None, found.groups())
         assert any(x.startswith(author) and f"({year})" in x for x in references), found[0]
@@ -118,7 +118,7 @@ def _trials(claims):
         claims.quote(found[0])
     assert stated == claims.options["formulas"]
     estimated = [name for name in summary.index[~summary["fixed"]] if "[" not in name]
-    found = re.search(r"We estimated (.*?)\.(?: [A-Z]|$)", claims.rest)[1]
+    found = re.search(r"We estimated (.*?)\.(?: |$)", claims.rest)[1]
     # What stands in brackets is each parameter's meaning, from its card.
     assert re.split(", | and ", re.sub(r" \(.*?\)(?=,| and|$)", "", found)) == estimated
     claims.quote(f"We estimated {found}")

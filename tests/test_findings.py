@@ -85,6 +85,13 @@ def test_no_effect_is_claimed_without_a_formula_or_from_too_few_people(by_valenc
     assert main_effects(subject_of(fit)).answer.startswith("There are too few participants")
 
 
+def test_only_what_the_user_fixed_is_offered_for_estimating(by_valence):
+    few = by_valence.query("participant == 1").drop(columns="outcome_unchosen")
+    fit = fitted("q_learning", few, fixed={"inverse_temperature": 2}, **QUICKLY)
+    assert zoo.summary(fit).loc["alpha_unchosen", "fixed"]
+    assert "estimating inverse_temperature, which you fixed" in subject_of(fit).description.advice()
+
+
 @pytest.mark.parametrize("draws", [5, 20, 200])
 def test_chance_alone_seldom_departs_however_few_the_draws(draws):
     rng, labels = np.random.default_rng(draws), pd.DataFrame({"statistic": ["a", "b"] * 20})
@@ -97,7 +104,7 @@ def test_chance_alone_seldom_departs_however_few_the_draws(draws):
         result = zoo.Check(**kinds, by=(), notes={}, draws=draws, seed=0)
         return [each.row.name for each in departures(result, "m")]
 
-    assert sum(bool(departs(0)) for _ in range(60)) <= 5
+    assert sum(bool(departs(0)) for _ in range(60)) <= 7
     assert departs(6 if draws == 200 else 40) == [7]
 
 
@@ -108,6 +115,7 @@ def population(model, seed, people=20, **held):
     ids = design["participant"].unique()
     for each in (x for x in card.parameters if x.default is None and x.name not in held):
         mean = each.prior.mean + 0.5 * each.prior.sd * rng.normal()
+        mean = abs(mean) + 0.3 if each.name == "advantage" else mean  # so above chance
         linked = mean + 0.6 * each.prior.spread * rng.normal(size=len(ids))
         truth[each.name] = pd.Series(each.transform.to_natural(linked), ids)
     takes = "correct" in options_for(card) and "correct_choice" in design

@@ -83,7 +83,7 @@ def test_without_its_own_card_only_what_the_fit_records_is_said(name):
     fit.attrs["model"] = name
     text = text_of(fit)
     assert "IS NOT REGISTERED" in text and f"the model {name} to" in text
-    assert "follows" not in text and "Before learning" not in text
+    assert "based on" not in text and "Before learning" not in text
     assert methods.references(subject_of(fit)) == []
 
 

@@ -11,7 +11,7 @@ from zoo.checks.result import Check
 from zoo.intervals import TAILS
 
 KINDS = ("contrasts", "statistics", "conditions", "curves", "quantiles")
-_FALSE_ALARMS = 0.02  # for all of a true model's statistics together
+_FALSE_ALARMS = 0.05  # for all of a true model's statistics together
 
 
 @dataclass(frozen=True)

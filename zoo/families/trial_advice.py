@@ -1,7 +1,7 @@
 """What to try when a model of trials misses its data in no known way."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from zoo.cards.registry import card, models
 from zoo.checks.remedies import resting, untried
@@ -31,15 +31,14 @@ def on_factor(problem: Problem, factor: str, statistic: str) -> str:
     return f"Try letting {in_words(names, 'or')} depend on {factor}, as in formulas={call}."
 
 
-def in_general(problem: Problem) -> str:
-    return f"You could try {in_words(list(_changes(problem)), 'or', separator='; ')}."
+def in_general(problem: Problem, notes: Sequence[str]) -> str:
+    """The fit's `notes` say which parameters were fixed because the data cannot inform them."""
+    return f"You could try {in_words(list(_changes(problem, notes)), 'or', separator='; ')}."
 
 
-def _changes(problem: Problem) -> Iterator[str]:
-    usually_free = {
-        x.name for x in problem.setup.card.parameters if x.default is None and not x.needs
-    }
-    if held := [name for name in problem.options["fixed"] if name in usually_free]:
+def _changes(problem: Problem, notes: Sequence[str]) -> Iterator[str]:
+    unasked = {note.partition(" is fixed at ")[0] for note in notes} | set(resting(problem))
+    if held := [name for name in problem.options["fixed"] if name not in unasked]:
         yield f"estimating {in_words(held, 'or')}, which you fixed"
     if names := untried(problem, resting(problem)):
         yield f"adding {in_words(names, 'or')} to `free=`"

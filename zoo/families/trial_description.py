@@ -108,7 +108,7 @@ class TrialDescription:
         return found
 
     def advice(self) -> str:
-        return trial_advice.in_general(self._required_problem())
+        return trial_advice.in_general(self._required_problem(), record.recorded(self.fit, "notes"))
 
     def advice_on(self, factor: str, statistic: str) -> str:
         return trial_advice.on_factor(self._required_problem(), factor, statistic)
@@ -162,7 +162,7 @@ class TrialDescription:
         if card and card.citation:
             authors, bracket, _ = card.citation.partition(").")
             about = f": {_within_a_sentence(card.description)}" if card.description else ""
-            yield f"The model follows {authors.removesuffix('.')}{bracket[:1]}{about}."
+            yield f"The model is based on {authors.removesuffix('.')}{bracket[:1]}{about}."
         elif card and card.description:
             yield f"{card.description.removesuffix('.')}."
 
