@@ -60,6 +60,14 @@ def test_a_missed_effect_is_named_with_a_formula_and_then_is_gone(by_valence):
     assert misfit(mended, 60).tone == "good"
 
 
+def test_a_missed_curve_is_placed_along_the_users_column(by_valence):
+    formulas = {"inverse_temperature": "valence"}
+    named = {"td": fitted("td", by_valence, formulas=formulas, **QUICKLY | {"method": "mle"})}
+    checks = run_checks(named, {"draws": 60, "seed": 1, "by": [], "along": "effort"})
+    [finding] = checks.findings({"td": subject_of(named["td"])})
+    assert any(each.startswith("Accuracy around effort ") for each in finding.details)
+
+
 def test_the_main_effects_are_the_true_ones_with_their_direction_and_size(by_valence):
     formulas = {"inverse_temperature": "valence + effort + noise"}
     fit = fitted("td", by_valence, formulas=formulas, fixed={"alpha": 0.3}, **QUICKLY)

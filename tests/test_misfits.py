@@ -119,8 +119,8 @@ def test_a_favoured_response_points_to_the_bias():
 
 
 @pytest.mark.slow
-def test_a_drifting_reach_points_to_noise_in_learning():
-    truth = {"rate": 0.1, "retention": 0.97, "noise": 2, "noise_learning": 1}
+def test_an_overshooting_reach_points_to_noise_in_learning():
+    truth = {"rate": 0.5, "retention": 0.97, "noise": 2, "noise_learning": 1}
     data = zoo.simulate("state_space", zoo.datasets.design("state_space", 8), truth, seed=1)
     fit = zoo.fit("state_space", data, method="map", seed=1)
     result = zoo.check(fit, draws=60, seed=1)

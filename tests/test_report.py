@@ -157,7 +157,7 @@ def test_a_comparison_with_and_without_its_fits(data, optimised, tmp_path):
     alone = Page(zoo.report(result, tmp_path / "alone.html"))
     assert result.statement.splitlines()[0] in alone.text[""]
     assert alone.row("<b>")[1] == f"{result.loc['<b>', 'bic']:,.3f}"
-    assert "Pass them as `fits=`" in alone.text["Methods"]
+    assert "Pass them as fits=" in alone.text["Methods"]
     whole = Page(zoo.report(result, tmp_path / "whole.html", fits=fits, draws=5, by="valence"))
     assert all(f"inverse_temperature at {x}." in whole.text["Methods"] for x in (3, 9))
     assert whole.row("_b", "accuracy", "valence")

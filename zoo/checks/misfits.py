@@ -20,6 +20,7 @@ class _Sign(NamedTuple):
     direction: int  # in which the observed value leaves the predicted ones; 0 for either
     words: str
     remedies: tuple[str, ...] = ()  # parameters to free, after the response's own
+    mended: int = 0  # the direction in which those help; 0 for either
 
 
 _SIGNS = {
@@ -67,6 +68,7 @@ _SIGNS = {
         "Responses change by {observed:.3g} from one trial to the next, on average, and the "
         "model predicts {predicted:.3g}.",
         ("noise_learning",),
+        mended=1,  # Correcting one's own scatter overshoots, and so only adds to the change.
     ),
 }
 
@@ -88,8 +90,10 @@ def symptoms(problem: Problem, values: Mapping[Misfit, np.ndarray]) -> Iterator[
         row = compared(pd.DataFrame({"statistic": [sign.statistic]}), each[:, None])
         finding = ""
         sides = [sign.direction] if sign.direction else [-1, 1]
-        if any(_stands_out(side * each, _FALSE_ALARMS / len(sides)) for side in sides):
-            finding = sign.words.format(**row.iloc[0]) + _remedy(problem, misfit)
+        for side in sides:
+            if _stands_out(side * each, _FALSE_ALARMS / len(sides)):
+                remedy = _remedy(problem, misfit) if sign.mended in (0, side) else ""
+                finding = sign.words.format(**row.iloc[0]) + remedy
         yield row.assign(finding=finding)
 
 

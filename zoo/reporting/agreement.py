@@ -91,7 +91,9 @@ def _missed_pattern(departure: Departure, result: Check) -> str:
         label = f", at {row['label']}," if row["label"] else ""
         return f'The statistic "{row["statistic"]}"{label} {_beside(row)}'
     if departure.kind == "curves":
-        what += f" around trial {row['trial']:.0f}"
+        along = result.along or "trial"
+        place = row[along] if isinstance(row[along], str) else number(row[along])
+        what += f" around {along} {place}" if result.along else f" around trial {row[along]:.0f}"
     if departure.kind == "quantiles":
         name = "RT" if row["statistic"] == "rt" else row["statistic"]
         what = f"the {row['quantile']:g} quantile of {name}"
