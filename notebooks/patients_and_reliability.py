@@ -18,7 +18,7 @@ import zoo
 rng = np.random.default_rng(1)
 people = pd.DataFrame({"group": ["control", "patient"] * 30}, index=range(1, 61))
 patient = people["group"] == "patient"
-people["apathy"] = rng.normal(12 + 4 * patient, 5).round()
+people["apathy"] = rng.normal(12 + 4 * patient, 5).round().clip(0)
 
 task = zoo.datasets.design("td@reversal", 60).query("trial <= 120").join(people, on="participant")
 design = pd.concat(

@@ -76,7 +76,7 @@ zoo.plots.latents(fit, ["value", "drift"], participant=1)
 
 # %%
 zoo.save(fit, "fit.nc")
-zoo.report(zoo.load("fit.nc"), "fit.html")
+page = zoo.report(zoo.load("fit.nc"), "fit.html")
 
 # %% [markdown]
 # Next, [read your own data](../docs/data.md) or [follow the tutorial](../docs/tutorial.md).
