@@ -94,6 +94,12 @@ def test_a_path_of_this_machine_on_a_page_stops_a_strict_build(hook, monkeypatch
         assert caplog.records[0].levelname == "WARNING" and "mine.md shows" in caplog.text
 
 
+def test_the_files_in_the_evidences_commands_exist():
+    text = (ROOT / "docs" / "evidence.md").read_text(encoding="utf-8")
+    named = re.findall(r" ((?:tests|benchmarks)/[\w/.]+)[ `]", text)
+    assert len(named) > 15 and not [path for path in named if not (ROOT / path).exists()]
+
+
 def test_the_api_reference_has_every_public_name():
     listed = set(re.findall(r"^::: (\S+)", (ROOT / "docs" / "api.md").read_text(), re.MULTILINE))
     modules = [zoo, zoo.datasets, zoo.plots, likelihoods]

@@ -10,7 +10,10 @@ import execution
 from nbformat import NotebookNode
 
 _BLOCK = re.compile(r"^```python\n(.*?)\n```$", re.DOTALL | re.MULTILINE)
-_PROGRESS = re.compile(r"^(Sampling:|NUTS\[nutpie]:|Downloading \d| *\d+%\|).*\n?", re.MULTILINE)
+# Progress, and the address of an object such as ArviZ's plots return.
+_NOISE = re.compile(
+    r"^(Sampling:|NUTS\[nutpie]:|Downloading \d| *\d+%\||<.* at 0x\w+>$).*\n?", re.MULTILINE
+)
 _log = logging.getLogger("mkdocs.hooks")
 
 
@@ -50,4 +53,4 @@ def picture(output: NotebookNode) -> bytes:
 
 def _text(output: NotebookNode) -> str:
     text = output.get("text") or output.get("data", {}).get("text/plain", "")
-    return _PROGRESS.sub("", text).rstrip()
+    return _NOISE.sub("", text).rstrip()
