@@ -10,11 +10,11 @@ from timing import in_new_process, sampler_gradient
 import zoo
 from zoo.problem.problem import prepare
 
-# Stops when the sampler is about to take its first draw.
+# Stops after the first sweeps, by when everything is compiled.
 _START = """
 import os, sys, zoo
-from zoo.inference.sweeps.chain import Sweeper
-Sweeper.sweep = lambda *_, **__: (print("null", flush=True), os._exit(0))
+from zoo.inference.sweeps import warming
+warming.learn = lambda *_: (print("null", flush=True), os._exit(0))
 zoo.fit("rlddm", zoo.datasets.load("valence_feedback").query(f"participant <= {sys.argv[1]}"))
 """
 _HELP = """

@@ -72,7 +72,7 @@ def small_density(factor=2.0):
     def graph():
         built.append(True)
         point, matrix = pt.dvector(), pt.dmatrix()
-        return [point, matrix], [factor * matrix[1, 0] * matrix[0, 2] * point[0], point, point]
+        return [point, matrix], [factor * matrix[1, 0] * matrix[0, 2] * point[0], *[point] * 3]
 
     compiled, logp = callbacks.compile_evaluation("small", [data], graph), callbacks.for_nutpie()[0]
     arrays = np.ones(1), np.zeros(1), np.zeros(1), callbacks.table_of(compiled.address, [data])

@@ -71,7 +71,7 @@ def fit(
         model: A name from `zoo.models()`, or a `Card`, which is then registered.
         data: A pandas or Polars frame, or a path; see `zoo.read`.
         seed: The same seed gives the same draws. Without one, the fit records the one it drew.
-        method: For the hierarchical posterior, `"sweeps"` or `"nuts"`; by default the faster.
+        method: For the hierarchical posterior, `"sweeps"`, the default, or `"nuts"`.
             For each participant alone, `"mle"` or `"map"`.
         priors: By parameter: in natural units, as `"95% between 0.05 and 0.5"`; or on the link
             scale, as (mean, sd), a `Prior`, or a dict of its fields.

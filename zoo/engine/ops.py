@@ -176,7 +176,7 @@ def _inputs(coefficients: Any, owner: Any, offsets: Any, constants: Any, rows: A
 
 
 @njit
-def _total(*inputs: Any) -> Any:
+def totals_at(*inputs: Any) -> Any:
     coefficients, owner, offsets, constants, rows, _, _, kernel = inputs
     totals, gradient = np.zeros(len(coefficients)), np.zeros(coefficients.shape)
     history = np.empty(offsets[1] * kernel[1] * rows.shape[2])
@@ -188,13 +188,13 @@ def _total(*inputs: Any) -> Any:
 # None of these is given a key for PyTensor's disk cache: an address holds for one process only.
 @register_funcify_and_cache_key(AnyTotalLogp)
 def _compile_any_total(op: AnyTotalLogp, **_: Any) -> tuple[Any, None]:
-    return _total, None
+    return totals_at, None
 
 
 @register_funcify_and_cache_key(TotalLogp)
 def _compile_total(op: TotalLogp, **_: Any) -> tuple[Any, None]:
     kernel = handle(op.recurrence)
-    return njit(lambda *inputs: _total(*inputs, kernel)), None
+    return njit(lambda *inputs: totals_at(*inputs, kernel)), None
 
 
 @register_funcify_and_cache_key(TrialLogp)

@@ -9,6 +9,7 @@ better-known values then follow along the ridge of the likelihood. Indices are m
 which spares Numba a test for negative ones.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,15 @@ class Arranged(NamedTuple):
     order: np.ndarray  # (terms, participants): the term in each place
     precision: np.ndarray  # (terms, terms, participants)
     shift: np.ndarray  # (terms, participants)
+
+    @property
+    def as_inputs(self) -> dict[str, np.ndarray]:
+        """By the names that the hierarchy's graph takes them under."""
+        return {f"participant_{name}": each for name, each in self._asdict().items()}
+
+    @classmethod
+    def among(cls, inputs: Mapping[str, Any]) -> "Arranged":
+        return cls(*(inputs[f"participant_{name}"] for name in cls._fields))
 
 
 def coupling_of(prior: Normal, xp: Any = np) -> Any:

@@ -206,8 +206,7 @@ def add_hierarchy(data: Mapping[str, Tensor]) -> Tensor:
         return means
     drawn = means[:, data["participant_places"]]
     prior = PARTICIPANTS.around(drawn, _spreads(PARTICIPANTS, data), data, pt)
-    evidence = [data[f"participant_{name}"] for name in Arranged._fields]
-    given = [*evidence, *(each for each in prior if each is not None)]
+    given = [*Arranged.among(data), *(each for each in prior if each is not None)]
     return drawn.set(Participants(PARTICIPANTS.value, *given, dims=PARTICIPANTS.value_dims))
 
 

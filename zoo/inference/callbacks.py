@@ -34,12 +34,12 @@ def compile_density(graph: Graph, mode: str) -> Any:
     return function.vm.jit_fn
 
 
-def table_of(address: int, arrays: Sequence[np.ndarray]) -> np.ndarray:
-    """The density's address; then each array's address, followed by its shape."""
+def table_of(address: int, arrays: Sequence[np.ndarray], details: int = 0) -> np.ndarray:
+    """The density's address, and how many details to give; then each array's address and shape."""
     if not all(each.flags.c_contiguous for each in arrays):
         raise TypeError("The density takes contiguous arrays.")
     entries = [x for each in arrays for x in (each.ctypes.data, *each.shape)]
-    return np.array([address, *entries], "int64")
+    return np.array([address, details, *entries], "int64")
 
 
 def compile_evaluation(form: str, arrays: Sequence[np.ndarray], build: Callable[[], Graph]) -> Any:
@@ -74,17 +74,19 @@ _unpack: Any = None
 
 
 def _evaluate(size: int, point: Any, results: Any, table: Any) -> None:
-    """`results` gets the point's untransformed values, the gradient and the log density."""
+    """`results` gets the point's untransformed values, the gradient, log density and details."""
     inputs = (numba.carray(point, (size,)), *_unpack(table))
     try:
-        log_density, gradient, values = _density(*inputs)
+        log_density, gradient, values, details = _density(*inputs)
     except Exception:  # a singular matrix, far out in the tails
-        for index in range(2 * size + 1):
+        for index in range(2 * size + 1 + table[1]):
             results[index] = np.nan
         return
     for index in range(size):
         results[index], results[size + index] = values[index], gradient[index]
     results[2 * size] = log_density
+    for index in range(table[1]):
+        results[2 * size + 1 + index] = details[index]
 
 
 @cache
@@ -123,7 +125,7 @@ def _unpacker(kinds: list[Any]) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         count = sum(1 + kind.ndim for kind in kinds)
-        places = [cgutils.gep(builder, arguments[0], 1 + each) for each in range(count)]
+        places = [cgutils.gep(builder, arguments[0], 2 + each) for each in range(count)]
         entries = iter([builder.load(each) for each in places])
         arrays = []
         for kind in kinds:

@@ -12,6 +12,7 @@ from pytensor.graph.traversal import ancestors
 
 from zoo.engine.layout import Blocks
 from zoo.engine.ops import AnyTotalLogp, TotalLogp
+from zoo.hierarchy.placing import Placed
 from zoo.inference.keys import Graph
 
 
@@ -19,7 +20,8 @@ def density_graph(model: pm.Model, arrays: Mapping[str, np.ndarray], mode: str) 
     """(point, *arrays) -> the log density, its gradient, and the point's untransformed values.
 
     `arrays` stand for the model's shared variables of the same names. "sizes" has the variables'
-    shapes, and "kernel", if present, stands for the model's recurrence.
+    shapes. "kernel", if present, stands for the model's recurrence, and adds a fourth output for
+    sweeps: the participants' log-likelihoods, their slopes, the coefficients and `Placed`'s factor.
     """
     # JAX needs its shapes while it traces.
     inputs = {
@@ -45,9 +47,11 @@ def density_graph(model: pm.Model, arrays: Mapping[str, np.ndarray], mode: str) 
     outputs = [logp, _joined(pt.grad(logp, model.value_vars))]
     outputs.append(_joined(model.replace_rvs_by_values(model.free_RVs)))
     if "kernel" in inputs:
-        [node] = {
-            x.owner for x in ancestors(outputs) if x.owner and isinstance(x.owner.op, TotalLogp)
-        }
+        nodes = {x.owner for x in ancestors(outputs) if x.owner}
+        [node] = [x for x in nodes if isinstance(x.op, TotalLogp)]
+        placed = [x.owner for x in ancestors([logp]) if x.owner and isinstance(x.owner.op, Placed)]
+        factor = [each.outputs[2] for each in placed[:1]]
+        outputs.append(_joined([*node.outputs, node.inputs[0], *factor]))
         generic = AnyTotalLogp()(*node.inputs[: 1 + len(Blocks._fields)], inputs["kernel"])
         outputs = graph_replace(outputs, dict(zip(node.outputs, generic, strict=True)))
     shared = {

@@ -130,5 +130,4 @@ def _participant_level(structure: Structure, peaks: _Peaks) -> dict:
     total = np.linalg.inv(peaks.covariance)[:, varying][:, :, varying]
     precision = total - np.eye(len(varying)) / sd[:, None] ** 2
     shift = (total @ peaks.mode[:, varying, None])[..., 0] - mean / sd**2
-    evidence = arranged(Evidence(precision, shift), sd)
-    return {f"participant_{name}": each for name, each in evidence._asdict().items()}
+    return arranged(Evidence(precision, shift), sd).as_inputs

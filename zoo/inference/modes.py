@@ -4,7 +4,7 @@ import numpy as np
 
 from zoo.errors import DataError
 from zoo.hierarchy.levels import population_prior
-from zoo.inference.newton import Objective, Optima
+from zoo.inference.newton import Objective, Optima, start_by_start
 from zoo.problem.likelihood import Likelihood
 from zoo.problem.problem import Problem
 
@@ -12,10 +12,10 @@ from zoo.problem.problem import Problem
 def objective_of(likelihood: Likelihood, mean: np.ndarray, sd: np.ndarray) -> Objective:
     """The log-likelihood, plus a normal log prior that an infinite `sd` removes."""
 
+    each_start = start_by_start(likelihood.totals_and_gradient)
+
     def objective(points: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        value, gradient = np.zeros(points.shape[:-1]), np.zeros(points.shape)
-        for start in np.flatnonzero(active.any(1)):
-            value[start], gradient[start] = likelihood.totals_and_gradient(points[start])
+        value, gradient = each_start(points, active)
         distance = (points - mean) / sd
         return value - 0.5 * (distance**2).sum(-1), gradient - distance / sd
 

@@ -22,6 +22,18 @@ class Optima(NamedTuple):
     converged: np.ndarray
 
 
+def start_by_start(function: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]) -> Objective:
+    """From a function of one start's points. A start in which nobody is active is skipped."""
+
+    def objective(points: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        value, gradient = np.zeros(points.shape[:-1]), np.zeros(points.shape)
+        for start in np.flatnonzero(active.any(1)):
+            value[start], gradient[start] = function(points[start])
+        return value, gradient
+
+    return objective
+
+
 def maximise(
     objective: Objective,
     start: np.ndarray,

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 import xarray as xr
 
-from zoo.engine.kernels import gradient_kernel
+from zoo.errors import warn
 from zoo.hierarchy import draws as hierarchy
 from zoo.hierarchy.levels import PARTICIPANTS
 from zoo.inference import nuts
@@ -17,31 +17,23 @@ from zoo.inference.target import target_of
 from zoo.problem.problem import Problem
 from zoo.record import labels
 
-# NUTS takes more gradients, but runs without Python between them. These are where the two tie.
-_MUCH_WORK, _SEVERAL_PEOPLE = 1e7, 5  # the first is in instructions for a gradient
-
 
 def sample(problem: Problem, method: str, sampler: Sampler, seed: int) -> tuple[str, Sampled]:
     """The method that was used, and its result."""
-    can_sweep = sampler.backend == "numba" and len(problem.structure.varying) > 0
-    if method == "sweeps" and not can_sweep:
+    if method != "nuts" and sampler.backend == "numba" and len(problem.structure.varying):
+        return "sweeps", _by_sweeps(problem, sampler, seed)
+    if method == "sweeps":
         raise ValueError(
             "method='sweeps' needs backend='numba', and a parameter that varies between "
             "participants. Leave `method` out."
         )
-    if method == "sweeps" or (method == "auto" and can_sweep and _is_large(problem)):
-        return "sweeps", _by_sweeps(problem, sampler, seed)
-    sampled = _by_nuts(problem, sampler, seed)
-    is_ours = method == "auto" and sampler.draws is None and sampler.chains != 1
-    if sampled.verdict.ok or not (is_ours and can_sweep):
-        return "nuts", sampled
-    swept = _by_sweeps(problem, sampler, seed)
-    return "sweeps", swept._replace(run=swept.run | {"after_nuts": True})
-
-
-def _is_large(problem: Problem) -> bool:
-    work = gradient_kernel(problem.recurrence).instructions * len(problem.setup.decisions.row)
-    return work >= _MUCH_WORK and len(problem.setup.people.ids) >= _SEVERAL_PEOPLE
+    if sampler.checkpoint is not None:
+        warn(
+            "No parameter varies between participants, so this fit is by NUTS, which cannot be "
+            "resumed. No checkpoint is written.",
+            UserWarning,
+        )
+    return "nuts", _by_nuts(problem, sampler, seed)
 
 
 def _by_nuts(problem: Problem, sampler: Sampler, seed: int) -> Sampled:

@@ -155,7 +155,7 @@ def _judged(posterior: xr.Dataset, sample_stats: xr.Dataset) -> Verdict:
     named: list[Any] = []
     if len(shared) < len(sampled):
         ids = posterior["participant"].values
-        own = participant_rhats(posterior)
+        own = _participant_rhats(posterior)
         figures["participant_rhat"] = float(own.max())
         named = ids[~(own <= MAX_PARTICIPANT_RHAT)].tolist()
         if named:
@@ -178,7 +178,7 @@ def _elements(variable: xr.DataArray, *kept: str) -> list[np.ndarray]:
     return [draws[index] for index in np.ndindex(draws.shape[: -2 - len(kept)])]
 
 
-def participant_rhats(posterior: xr.Dataset) -> np.ndarray:
+def _participant_rhats(posterior: xr.Dataset) -> np.ndarray:
     """Each participant's worst.
 
     A parameter is often stored both in natural units and on its link scale. Its draws then have

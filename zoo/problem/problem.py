@@ -73,26 +73,27 @@ class Problem:
 
     def likelihood_of(self, participants: np.ndarray) -> Likelihood:
         """For some participants, by index. It takes their coefficients only, in this order."""
-        decisions = self.setup.decisions
-        number = np.full(len(decisions.people.ids), -1)
-        number[participants] = np.arange(len(participants))
-        owner = number[decisions.people.owner]
-        return Likelihood(self.recurrence, self.columns, self.streams, owner, decisions.row)
+        owner, row = self._numbered(participants), self.setup.decisions.row
+        return Likelihood(self.recurrence, self.columns, self.streams, owner, row)
 
     def copies_of(self, participants: np.ndarray, count: int) -> Likelihood:
         """As `likelihood_of`, with all of these participants `count` times over."""
-        decisions = self.setup.decisions
-        number = np.full(len(decisions.people.ids), -1)
-        number[participants] = np.arange(len(participants))
-        theirs = np.flatnonzero(number[decisions.people.owner] >= 0)
+        owner = self._numbered(participants)
+        theirs = np.flatnonzero(owner >= 0)
         copy, rows = np.arange(count).repeat(len(theirs)), np.tile(theirs, count)
         return Likelihood(
             self.recurrence,
             {name: each[rows] for name, each in self.columns.items()},
             Streams(self.streams.stream[rows] * count + copy, self.streams.position[rows]),
-            number[decisions.people.owner[rows]] + copy * len(participants),
-            decisions.row[rows],
+            owner[rows] + copy * len(participants),
+            self.setup.decisions.row[rows],
         )
+
+    def _numbered(self, participants: np.ndarray) -> np.ndarray:
+        """For each decision, its owner's place among these participants, or -1."""
+        number = np.full(len(self.setup.people.ids), -1)
+        number[participants] = np.arange(len(participants))
+        return number[self.setup.decisions.people.owner]
 
     @cached_property
     def start_ranges(self) -> dict[str, np.ndarray]:

@@ -6,5 +6,6 @@ One sweep of a chain has three kernels, each of which leaves the posterior as it
 2. `tempering`: the few who mix slowly move again, and trade places with hotter replicas.
 3. `population`: the levels above move, and carry the participants along.
 
-`chain` runs sweeps, `tuning` and `peaks` learn from warm-up, and `running` decides when to stop.
+`sweeping` is the compiled loop over them, `chain` sets it up and `rounds` runs it in threads.
+`warming`, `tuning` and `peaks` learn from the draws, and `running` decides when to stop.
 """

@@ -1,33 +1,21 @@
-"""Sweeps of one chain, under one tuning."""
+"""Set a chain's compiled kernels up under one tuning, and read what they give."""
 
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from zoo.hierarchy import draws as hierarchy
-from zoo.hierarchy.conditioning import by_term, in_order
-from zoo.hierarchy.levels import PARTICIPANTS
-from zoo.hierarchy.normal import Normal
-from zoo.inference.sweeps.hamiltonian import move
-from zoo.inference.sweeps.participants import Conditional, Frame, frame_of
-from zoo.inference.sweeps.population import Carrying, Whole
+from zoo.inference.sweeps import population
+from zoo.inference.sweeps.hamiltonian import Pace, motion_of
+from zoo.inference.sweeps.participants import Conditional, Frame, scores_at, values_at
 from zoo.inference.sweeps.state import Position, Tuning
-from zoo.inference.sweeps.tempering import POWERS, exchange
+from zoo.inference.sweeps.sweeping import History, Kernels, sweep
+from zoo.inference.sweeps.tempering import POWERS, Ladder
+from zoo.problem.likelihood import Likelihood
 from zoo.problem.problem import Problem
 
-OWN_LEAPS = 3
-FEWEST_LEAPS, MOST_LEAPS = 4, 12  # of the population
-
-
-class Swept(NamedTuple):
-    """A chain after a sweep, and what tuning learns from."""
-
-    position: Position
-    chances: np.ndarray  # of acceptance, laid out as `Tuning.steps`
-    log_density: float
-    population_slope: np.ndarray
-    own_values: np.ndarray  # by place, as are their slopes
-    own_slopes: np.ndarray  # of the log-likelihood
+OWN_PACE, POPULATION_PACE = Pace(leaps=2, friction=0.5), Pace(leaps=3, friction=0.2)
 
 
 class Sweeper:
@@ -36,61 +24,101 @@ class Sweeper:
     def __init__(self, problem: Problem, target: Any, tuning: Tuning) -> None:
         """`target` is the model as compiled for nutpie."""
         self.problem, self.target, self.tuning = problem, target, tuning
-        self.structure, self.likelihood = problem.structure, problem.likelihood
-        evidence = {f"participant_{name}": x for name, x in tuning.evidence._asdict().items()}
-        self.inputs = target.shared_data | evidence
-        self.whole = Whole(int(target.user_data[0]), list(self.inputs.values()))
-        self.slices = hierarchy.slices(self.structure)
+        self.inputs = target.shared_data | tuning.evidence.as_inputs
+        self.whole = population.whole_of(target.user_data[0], self.inputs)
+        self.trials = self._trials(problem.likelihood)
+        self.people, self.width = self.inputs["blank_coefficients"].shape
         self.shared = len(tuning.root)  # the participants' scores come last in a point
-        # Many correlations make for short steps, so more are needed to get anywhere.
-        self.leaps = min(max(len(self.structure.pairs) // 4, FEWEST_LEAPS), MOST_LEAPS)
-        if len(tempered := tuning.tempered):
-            self.ladder = problem.copies_of(tempered, len(POWERS))
-            self.powers = np.repeat(POWERS, len(tempered))
-            self.hot = self.frame(tuning.frozen).of(np.tile(tempered, len(POWERS) - 1))
 
-    def prior(self, values: np.ndarray) -> tuple[np.ndarray, Normal]:
-        """What a flat draw expects of every coefficient, and how the varying ones scatter."""
-        draws = {x: values[where].reshape(shape) for x, (where, shape) in self.slices.items()}
-        expected = PARTICIPANTS.expected(self.structure, draws)
-        mean = expected.take(self.structure.varying, 1)
-        return expected, PARTICIPANTS.around(mean, draws, self.inputs)
+    def under(self, tuning: Tuning) -> "Sweeper":
+        return Sweeper(self.problem, self.target, tuning)
 
-    def frame(self, values: np.ndarray) -> Frame:
-        return frame_of(*self.prior(values), self.structure.varying, self.tuning.evidence)
+    def results(self, point: np.ndarray) -> population.Results:
+        return population.results_in(self.whole, population.evaluated(self.whole, point))
+
+    def unpacked(self, rows: np.ndarray) -> population.Results:
+        """The results in a history, whose leading axes they keep. What it lacks is empty."""
+        size, by_person = self.target.n_dim, self.people * self.width
+        cuts = np.cumsum([size, size, 1, self.people, by_person, by_person])
+        values, gradient, log_density, totals, *rest = np.split(rows, cuts, -1)
+        rest = [x.reshape(*x.shape[:-1], self.people, x.shape[-1] // self.people) for x in rest]
+        return population.Results(values, gradient, log_density[..., 0], totals, *rest)
+
+    def by_place(self, by_coefficient: np.ndarray) -> np.ndarray:
+        """(..., participants, coefficients) -> (..., places, participants)."""
+        return np.ascontiguousarray(by_coefficient[..., np.arange(self.people), self.whole.order])
+
+    def values(self, point: np.ndarray) -> np.ndarray:
+        return self.by_place(self.results(point).coefficients)
 
     def scores(self, point: np.ndarray) -> np.ndarray:
-        return in_order(point[self.shared :].reshape(self.tuning.order.T.shape), self.tuning.order)
+        return population.scores_in(self.whole, point)
 
     def with_scores(self, point: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return np.concatenate([point[: self.shared], by_term(scores, self.tuning.order).ravel()])
+        point = point.copy()
+        population.set_scores(self.whole, point, scores)
+        return point
 
-    def sweep(self, start: Position, steps: np.ndarray, rng: np.random.Generator) -> Swept:
-        frame, people = self.frame(start.values), len(start.idle) - 1
-        density = Conditional(self.likelihood, frame)
-        own = move(
-            density, density(self.scores(start.point)), steps[1 : 1 + people], OWN_LEAPS, rng
-        )
-        scores, replicas, hot_chances = own.point.position.copy(), start.replicas, np.empty(0)
+    def conditional(self, point: np.ndarray) -> Conditional:
+        """The participants' densities, given the population at this point."""
+        frame = population.frame_at(self.whole, self.results(point), self.scores(point))
+        return Conditional(self.trials, frame, np.ones(self.people))
 
-        if len(tempered := self.tuning.tempered):
-            ladder = Conditional(self.ladder, frame.of(tempered).beside(self.hot), self.powers)
-            rungs = ladder(np.hstack([scores.take(tempered, 1), replicas]))
-            rungs = exchange(ladder, rungs, 0, rng)
-            rungs, hot_chances, _ = move(ladder, rungs, steps[1 + people :], OWN_LEAPS, rng)
-            rungs = exchange(ladder, rungs, 1, rng)
-            scores[:, tempered], replicas = np.hsplit(rungs.position, [len(tempered)])
+    def heated(self, power: float) -> Conditional:
+        """The same given the frozen population, and under a power of the likelihood."""
+        tuning = self.tuning
+        weaker = replace(tuning, precision=power * tuning.precision, shift=power * tuning.shift)
+        density = self.under(weaker).conditional(tuning.frozen)
+        return density._replace(power=power * density.power)
 
-        carrying = Carrying(self.whole, self.with_scores(start.point, scores), self.tuning.root)
-        here = carrying(np.zeros((self.shared, 1)))
-        shared = move(carrying, here, steps[:1], self.leaps, rng)
-        idle = np.where(np.concatenate([shared.accepted, own.accepted]), 0, start.idle + 1)
-        point = carrying.at(shared.point.position)
-        return Swept(
-            Position(point, shared.point.extra[:, 0], replicas, idle),
-            np.concatenate([shared.chance, own.chance, hot_chances]),
-            shared.point.log_density[0],
-            shared.point.gradient[:, 0],
-            frame.values(own.point.position),
-            own.point.extra,
-        )
+    def history(self, draws: int, *, in_full: bool) -> History:
+        """Room for some draws. In full, it has what warm-up learns from."""
+        width = 2 * self.target.n_dim + 1 + in_full * self.people * (1 + 2 * self.width)
+        rows = np.empty((draws, self.shared)), np.empty((draws, width)), np.empty(draws)
+        return History(*rows, np.empty(draws, int), np.empty(draws, int), np.zeros(1, int))
+
+    def run(
+        self,
+        start: Position,
+        history: History,
+        thinning: int,
+        target_accept: float,
+        stop: np.ndarray,
+        rng: np.random.Generator,
+    ) -> tuple[Position, np.ndarray]:
+        """As `sweep`. Gives where the chain ends, and its steps."""
+        steps = np.split(self.tuning.steps, [1, 1 + self.people])
+        shared = motion_of(POPULATION_PACE, self.shared, steps[0], rng)
+        own = motion_of(OWN_PACE, len(self.whole.order), steps[1], rng)
+        shared.idle[:], own.idle[:] = start.idle[:1], start.idle[1:]
+        ladder, known = self._ladder(start, steps[2], rng), np.empty((1 + self.width, self.people))
+        inputs = self.inputs | population.recalling(known)
+        recalled = population.whole_of(self.whole.table[0], inputs)
+        root = np.ascontiguousarray(self.tuning.root)
+        kernels = Kernels(self.whole, recalled, known, self.trials, root, shared, own, ladder)
+        point = sweep(kernels, start.point.copy(), history, thinning, target_accept, stop, rng)
+        replicas = values_at(ladder.density.frame, ladder.scores)[:, len(ladder.people) :]
+        position = Position(point, replicas, np.concatenate([shared.idle, own.idle]))
+        return position, np.concatenate([shared.step, own.step, ladder.motion.step])
+
+    def _ladder(self, start: Position, steps: np.ndarray, rng: np.random.Generator) -> Ladder:
+        people = self.tuning.tempered
+        density = self._rungs._replace(frame=Frame(*map(np.copy, self._rungs.frame)))
+        values = np.hstack([self.values(start.point)[:, people], start.replicas])
+        scores = scores_at(density.frame, np.ascontiguousarray(values))
+        known = density(scores).extra if len(people) else np.empty((0, 0))
+        motion = motion_of(OWN_PACE, len(scores), steps, rng)
+        period = 1 if 2 * len(people) <= self.people else 2  # or it would take most of the time
+        return Ladder(people, density, scores, known, motion, period)
+
+    @cached_property
+    def _rungs(self) -> Conditional:
+        people, powers = self.tuning.tempered, np.repeat(POWERS, len(self.tuning.tempered))
+        if not len(people):  # the compiled loop still needs one of the same type
+            return Conditional(self.trials, self.heated(1.0).frame.of(people), powers)
+        frames = [self.heated(power).frame.of(people) for power in POWERS]
+        frame = Frame(*(np.concatenate(each, -1) for each in zip(*frames, strict=True)))
+        return Conditional(self._trials(self.problem.copies_of(people, len(POWERS))), frame, powers)
+
+    def _trials(self, likelihood: Likelihood) -> tuple[np.ndarray, ...]:
+        return (*likelihood.layout.blocks, self.inputs["kernel"])

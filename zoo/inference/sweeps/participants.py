@@ -4,69 +4,109 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.hierarchy import conditioning
-from zoo.hierarchy.conditioning import Arranged, in_order
-from zoo.hierarchy.normal import Normal
+from zoo.engine.ops import totals_at
+from zoo.hierarchy.conditioning import solved, solved_back, times
+from zoo.inference.sweeps.compiled import compiled, inner
 from zoo.inference.sweeps.hamiltonian import Point
-from zoo.problem.likelihood import Likelihood
 
 
 class Frame(NamedTuple):
     """What turns scores into values under one population. Participants run along the last axis."""
 
-    expected: np.ndarray  # (coefficients, participants), shared ones included
+    coefficients: np.ndarray  # (coefficients, participants); the shared ones are read from here
     order: np.ndarray  # (places, participants): the coefficient in each place
-    mean: np.ndarray  # the rest are by place, as in `conditioning`
+    centre: np.ndarray  # the values at scores of 0. The rest are as in `conditioning`.
     factor: np.ndarray
-    offset: np.ndarray
     precision: np.ndarray
     shift: np.ndarray
 
     def of(self, people: np.ndarray) -> "Frame":
         return Frame(*(each.take(people, -1) for each in self))
 
-    def beside(self, other: "Frame") -> "Frame":
-        return Frame(*(np.concatenate(pair, -1) for pair in zip(self, other, strict=True)))
-
-    def values(self, scores: np.ndarray) -> np.ndarray:
-        return self.mean + conditioning.solved_back(self.factor, self.offset + scores)
-
-    def scores(self, coefficients: np.ndarray) -> np.ndarray:
-        """From coefficients shaped (participants, coefficients)."""
-        apart = in_order(coefficients, self.order) - self.mean
-        below = np.einsum("ijp,ij,ip->jp", self.factor, np.tri(len(apart), k=-1), apart)
-        return below + apart / np.diagonal(self.factor).T - self.offset
-
-    def coefficients(self, values: np.ndarray) -> np.ndarray:
-        result = np.array(self.expected.T, order="C")
-        result[np.arange(len(result)), self.order] = values
-        return result
-
-
-def frame_of(expected: np.ndarray, prior: Normal, varying: np.ndarray, evidence: Arranged) -> Frame:
-    """`expected` has every coefficient of each participant, and `prior` the `varying` ones."""
-    mean = np.ascontiguousarray(prior.mean)
-    sd, coupling = np.full(mean.shape, prior.sd), conditioning.coupling_of(prior)
-    factor, offset = conditioning.factorised(mean, sd, coupling, *evidence)
-    own = in_order(mean, evidence.order)
-    return Frame(expected.T, varying[evidence.order], own, factor, offset, *evidence[1:])
-
 
 class Conditional(NamedTuple):
-    """A `Density`, whose `extra` is the gradient of the log-likelihood in the values."""
+    """A `Density`. Its `extra` is the log-likelihood, and then its slope in each coefficient."""
 
-    likelihood: Likelihood
+    trials: tuple[np.ndarray, ...]  # the likelihood's blocks, and then its kernel's handle
     frame: Frame
-    power: np.ndarray | float = 1.0  # of the likelihood
+    power: np.ndarray  # of each participant's likelihood
 
     def __call__(self, scores: np.ndarray) -> Point:
-        frame = self.frame
-        values = frame.values(scores)
-        totals, slopes = self.likelihood.totals_and_gradient(frame.coefficients(values))
-        slopes = in_order(slopes, frame.order)
-        # The prior times the evidence is a standard normal in the scores. So the prior is that
-        # normal over the evidence.
-        pull = frame.shift - conditioning.times(frame.precision, values)
-        log_prior = -(scores**2 + values * (frame.shift + pull)).sum(0) / 2
-        gradient = conditioning.solved(frame.factor, self.power * slopes - pull) - scores
-        return Point(scores, self.power * totals + log_prior, gradient, slopes)
+        return _at(self, scores)
+
+
+@compiled
+def _at(density: Conditional, scores: np.ndarray) -> Point:
+    values = values_at(density.frame, scores)
+    totals, slopes = totals_at(coefficients_of(density.frame, values), *density.trials)
+    return point_of(density, scores, values, stacked(totals, slopes))
+
+
+@inner
+def stacked(totals: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """As a `Conditional`'s `extra`."""
+    result = np.empty((1 + slopes.shape[1], len(totals)))
+    for person in range(len(totals)):
+        result[0, person] = totals[person]
+        for column in range(slopes.shape[1]):
+            result[1 + column, person] = slopes[person, column]
+    return result
+
+
+@compiled
+def scores_at(frame: Frame, values: np.ndarray) -> np.ndarray:
+    """Undoes `values_at`."""
+    scores = np.empty(values.shape)
+    for place in range(len(values)):
+        for person in range(values.shape[1]):
+            apart = values[place, person] - frame.centre[place, person]
+            scores[place, person] = apart / frame.factor[place, place, person]
+            for earlier in range(place):
+                scores[earlier, person] += frame.factor[place, earlier, person] * apart
+    return scores
+
+
+@compiled
+def values_at(frame: Frame, scores: np.ndarray) -> np.ndarray:
+    values = solved_back(frame.factor, scores)
+    for place in range(len(values)):
+        for person in range(values.shape[1]):
+            values[place, person] += frame.centre[place, person]
+    return values
+
+
+@inner
+def coefficients_of(frame: Frame, values: np.ndarray) -> np.ndarray:
+    """Shaped (participants, coefficients)."""
+    result = np.empty(frame.coefficients.shape[::-1])
+    for person in range(len(result)):
+        for column in range(result.shape[1]):
+            result[person, column] = frame.coefficients[column, person]
+        for place in range(len(values)):
+            result[person, np.uint64(frame.order[place, person])] = values[place, person]
+    return result
+
+
+@inner
+def point_of(
+    density: Conditional, scores: np.ndarray, values: np.ndarray, known: np.ndarray
+) -> Point:
+    """Where the likelihood is already known, as an `extra`."""
+    frame, power, people = density.frame, density.power, len(density.power)
+    log_density, force = np.empty(people), times(frame.precision, values)
+    for person in range(people):
+        log_density[person] = power[person] * known[0, person]
+    # The prior times the evidence is a standard normal in the scores. So the prior is that normal
+    # over the evidence.
+    for place in range(len(scores)):
+        for person in range(people):
+            shift, bend = frame.shift[place, person], force[place, person]
+            evidence = values[place, person] * (shift - bend / 2)
+            log_density[person] -= scores[place, person] ** 2 / 2 + evidence
+            slope = known[1 + frame.order[place, person], person]
+            force[place, person] = power[person] * slope - (shift - bend)
+    gradient = solved(frame.factor, force)
+    for place in range(len(scores)):
+        for person in range(people):
+            gradient[place, person] -= scores[place, person]
+    return Point(scores, log_density, gradient, known)

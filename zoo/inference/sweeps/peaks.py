@@ -3,35 +3,39 @@
 import numpy as np
 
 from zoo.inference import newton
-from zoo.inference.sweeps.hamiltonian import move
-from zoo.inference.sweeps.participants import Conditional
+from zoo.inference.sweeps.hamiltonian import Pace, motion_of, move
+from zoo.inference.sweeps.participants import Conditional, scores_at, values_at
 
-_HOT, _STARTS, _MOVES, _LEAPS = 0.15, 8, 5, 4
-_NEGLIGIBLE = 6.0  # a peak this far below the highest, in log density
-_VALLEY = 2.0  # shallower ones are crossed unaided
+HOT, _STARTS, _MOVES = 0.15, 12, 5
+_PACE = Pace(leaps=3, friction=1.0)
+_NEGLIGIBLE = 7.0  # a peak this far below the highest, in log density
+_VALLEY = 1.0  # shallower ones are crossed unaided
 
 
 def with_several_peaks(
-    density: Conditional, scores: np.ndarray, steps: np.ndarray, rng: np.random.Generator
+    density: Conditional,
+    hot: Conditional,
+    values: np.ndarray,
+    steps: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Climb from where a flattened likelihood wanders, and look for valleys between the tops.
 
     Chains can all miss a peak, so their agreement would not show that there is only one.
     """
-    hot = density._replace(power=_HOT)
-    point, starts = hot(scores), [scores.T]
+    scores = scores_at(density.frame, values)
+    motion = motion_of(_PACE, len(scores), steps, rng)
+    point, starts = hot(scores_at(hot.frame, values)), [scores.T]
     for _ in range(_STARTS):
         for _ in range(_MOVES):
-            point = move(hot, point, steps, _LEAPS, rng).point
-        starts.append(point.position.T)
+            point = move(hot, point, motion, rng)
+        starts.append(scores_at(density.frame, values_at(hot.frame, point.position)).T)
 
-    def objective(points: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        value, gradient = np.zeros(points.shape[:-1]), np.zeros(points.shape)
-        for start in np.flatnonzero(active.any(1)):
-            found = density(np.ascontiguousarray(points[start].T))
-            value[start], gradient[start] = found.log_density, found.gradient.T
-        return value, gradient
+    def scored(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found = density(np.ascontiguousarray(points.T))
+        return found.log_density, found.gradient.T
 
+    objective = newton.start_by_start(scored)
     unit = np.full(len(scores), 2.0)
     bounds = -np.inf * unit, np.inf * unit
     tops = newton.maximise(objective, np.array(starts), unit, bounds, tolerance=0.05, steps=12)

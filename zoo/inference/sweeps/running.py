@@ -1,31 +1,29 @@
-"""Warm chains up together, and sweep them for as long as the verdict needs.
+"""Warm chains up together, and sweep them for as long as the verdict needs."""
 
-The chains meet between rounds. Each round's random numbers follow from the seed, the round and the
-chain, so neither the number of cores nor a pause changes a draw.
-"""
-
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from math import ceil
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from loky import cpu_count
 
 from zoo.hierarchy.conditioning import Arranged
-from zoo.inference.sampler import CHAINS, Sampled, Sampler, progress_bar
+from zoo.inference.mixing import Mixing
+from zoo.inference.sampler import CHAINS, Sampled, Sampler
 from zoo.inference.sweeps import warming
-from zoo.inference.sweeps.chain import Sweeper, Swept
+from zoo.inference.sweeps.chain import Sweeper
 from zoo.inference.sweeps.checkpoint import Checkpoint
-from zoo.inference.sweeps.state import Position, Run
-from zoo.inference.sweeps.tuning import adapted, pooled
+from zoo.inference.sweeps.rounds import Rounds
+from zoo.inference.sweeps.state import Run
+from zoo.inference.sweeps.sweeping import History
+from zoo.inference.sweeps.tuning import slow_among
 from zoo.inference.verdict import (
+    MIN_ESS,
     STUCK_SWEEPS,
     Verdict,
     judge_draws,
-    participant_rhats,
     too_many_diverged,
 )
 from zoo.limits import require_memory
@@ -34,10 +32,11 @@ from zoo.problem.problem import Problem
 TUNE, TARGET_ACCEPT = 300, 0.75
 ROUND = 125  # sweeps
 FIRST_DRAWS, MOST_DRAWS = 500, 1000  # for each chain. At the most, every second one is dropped.
-MOST_SWEEPS = 16_000
+MOST_SWEEPS = 32_000
 SWEEPS_A_DRAW = 3  # where `draws` is given, so that a draw is worth about one of NUTS
 MAX_ATTEMPTS = 4
-_SLOW_RHAT, _HOPELESS_RHAT = 1.04, 1.25
+_FIRST_REVIEW = 250  # sweeps
+_HOPELESS_RHAT = 1.5
 _COPIES = 3  # of the draws, while they are named and judged
 
 
@@ -56,15 +55,12 @@ def run_until_ok(
 ) -> Sampled:
     """`target` is the compiled model, and `name_draws` makes a posterior of flat draws."""
     runner = _Runner(problem, target, sampler, seed)
-    with runner.pool, runner.bar, np.errstate(all="ignore"):
-        try:
-            runner.warm_up()
-            while True:
-                runner.draw()
-                if sampled := runner.judged(name_draws):
-                    return sampled
-        finally:
-            runner.stopped.set()
+    with closing(runner.rounds), np.errstate(all="ignore"):
+        runner.warm_up()
+        while True:
+            runner.draw()
+            if sampled := runner.judged(name_draws):
+                return sampled
 
 
 class _Runner:
@@ -72,38 +68,31 @@ class _Runner:
         self.problem, self.target, self.sampler, self.seed = problem, target, sampler, seed
         self.chains, self.tune = sampler.chains or CHAINS, sampler.tune or TUNE
         self.target_accept = sampler.target_accept or TARGET_ACCEPT
-        self.pool = ThreadPoolExecutor(min(sampler.cores or cpu_count(), self.chains))
-        self.bar, self.stopped = progress_bar(sampler, " sweeps"), threading.Event()
         self.began = time.perf_counter()
         self.checkpoint = Checkpoint(problem, sampler, seed)
         self.run = self.checkpoint.load() or self._started()
+        self.rounds = Rounds(sampler, self.chains, seed)
 
     def _started(self) -> Run:
         seeds = np.random.SeedSequence(self.seed).generate_state(self.chains)
         points = [self.target.initial_point_func(int(each)) for each in seeds]
-        evidence = Arranged(
-            *(self.target.shared_data[f"participant_{x}"] for x in Arranged._fields)
-        )
-        tuning = warming.first_tuning(self.problem.structure, evidence, len(points[0]))
+        evidence = Arranged.among(self.target.shared_data)
+        tuning = warming.first_tuning(self.problem.structure, evidence, points[0])
         sweeper = Sweeper(self.problem, self.target, tuning)
         with np.errstate(all="ignore"):
             positions = [warming.start_at(sweeper, each) for each in points]
-        run = Run(tuning, positions, thinning=SWEEPS_A_DRAW if self.sampler.draws else 1)
-        run.goal = self.sampler.draws or FIRST_DRAWS
-        return run
+        return Run(tuning, positions, *self._first_lengths())
 
     def warm_up(self) -> None:
         run, windows = self.run, warming.windows(self.tune)
         while run.rounds < len(windows):
-            count, sweeper = windows[run.rounds], self._sweeper()
-            self._expect(sum(windows[run.rounds :]) + run.goal * run.thinning)
-            rng = self._rng(self.chains)
-            history = self._round(sweeper, count, adapt=True)
-            run.warm_up += count
+            self.rounds.expect(sum(windows[run.rounds :]) + run.goal * run.thinning)
+            sweeper, rng = self._sweeper(), self.rounds.rng(run, self.chains)
+            histories = self.rounds.tune(run, sweeper, windows[run.rounds], self.target_accept)
             if run.rounds < len(windows):
-                warming.learn(run, sweeper, history)
+                warming.learn(run, sweeper, histories)
             if run.rounds == len(windows) - 1:
-                warming.choose_tempered(run, self._sweeper(), history, rng)
+                warming.temper_peaked(run, self._sweeper(), rng)
             self.checkpoint.save(run)
 
     def draw(self) -> None:
@@ -111,13 +100,38 @@ class _Runner:
         run = self.run
         sweeper = self._sweeper()
         while left := run.goal * run.thinning - run.sweeps:
-            self._expect(left)
-            count = min(left, ROUND)
-            first = -(run.sweeps + 1) % run.thinning
-            history = self._round(sweeper, count, adapt=False)
-            run.keep([_columns(chain[first :: run.thinning]) for chain in history])
-            run.sweeps += count
+            self.rounds.expect(left)
+            histories = self.rounds.draw(run, sweeper, ceil(min(left, ROUND) / run.thinning))
+            run.keep([_columns(sweeper, each) for each in histories])
+            if run.review <= run.sweeps < run.goal * run.thinning:
+                self._review(sweeper)
+                sweeper = self._sweeper()
             self.checkpoint.save(run)
+
+    def _review(self, sweeper: Sweeper) -> None:
+        """Temper those who have turned out slow."""
+        run = self.run
+        values = run.kept()["values"][..., sweeper.shared :]
+        values = values.reshape(*values.shape[:2], sweeper.people, -1)
+        slow = np.setdiff1d(slow_among(values, run.thinning), run.tuning.tempered)
+        warming.temper(run, sweeper, slow)
+        run.review = int(1.5 * run.sweeps)
+        # Chains that sat at different peaks would spoil the draws for a long time.
+        rhats = [Mixing(x).rhat() for each in slow for x in np.moveaxis(values[:, :, each], 2, 0)]
+        if max(rhats, default=1) > _HOPELESS_RHAT and run.attempts < MAX_ATTEMPTS:
+            self._forget_draws()
+
+    def _forget_draws(self) -> None:
+        """The chains go on from where they are, and all that went before counts as warm-up."""
+        run = self.run
+        run.warm_up, run.attempts = run.warm_up + run.sweeps, run.attempts + 1
+        run.draws, run.sweeps = [], 0
+        run.thinning, run.goal, run.review = self._first_lengths()
+
+    def _first_lengths(self) -> tuple[int, int, int]:
+        """A run's `thinning`, `goal` and `review`."""
+        given = self.sampler.draws
+        return SWEEPS_A_DRAW if given else 1, given or FIRST_DRAWS, _FIRST_REVIEW
 
     def judged(self, name_draws: Callable[[np.ndarray], xr.Dataset]) -> Sampled | None:
         """The result if the run is over. If not, it is readied to go on."""
@@ -125,42 +139,41 @@ class _Runner:
         kept = run.kept()
         statistics = xr.Dataset(
             {name: (("chain", "draw"), x) for name, x in kept.items() if name != "values"},
-            attrs={"sampling_time": time.perf_counter() - self.began},
+            {"chain": np.arange(self.chains), "draw": np.arange(run.goal)},
+            {"sampling_time": time.perf_counter() - self.began},
         )
-        posterior = name_draws(kept["values"])
-        statistics = statistics.assign_coords(chain=posterior["chain"], draw=posterior["draw"])
+        stuck = too_many_diverged(statistics)
         # One chain never passes, however long.
         is_last = bool(sampler.draws) or self.chains == 1 or run.sweeps >= MOST_SWEEPS
-        stuck = too_many_diverged(statistics)
-        may_retune = sampler.target_accept is None and run.attempts < MAX_ATTEMPTS
-        if is_last or (stuck and not may_retune):
-            return self._result(posterior, statistics, judge_draws(posterior, statistics))
-        if stuck:
-            run.tuning.steps[np.unique(kept["slowest"][kept["diverging"]])] /= 2
-            run.forget_draws(FIRST_DRAWS)
+        is_last |= stuck and sampler.target_accept is not None
+        if stuck and not is_last and run.attempts < MAX_ATTEMPTS:
+            slowest = np.unique(kept["slowest"][kept["diverging"]])
+            run.tuning.steps[slowest] /= 2
+            warming.temper(run, self._sweeper(), slowest[slowest > 0] - 1)
+            self._forget_draws()
             return None
 
-        # Participants take longer to judge, so they wait for the population or for a doubling.
-        population_is_ok = judge_draws(posterior.drop_dims("participant"), statistics).ok
-        if population_is_ok and (verdict := judge_draws(posterior, statistics)).ok:
-            return self._result(posterior, statistics, verdict)
-        rhats = np.ones(posterior.sizes["participant"])
-        if population_is_ok or run.goal in (FIRST_DRAWS, MOST_DRAWS):
-            rhats = participant_rhats(posterior)
-        self._go_on(rhats)
+        # Participants take longer to judge, so they wait for the population.
+        shared = ("chain", "draw", "each"), kept["values"][..., : len(run.tuning.root)]
+        verdict = judge_draws(xr.Dataset({"shared": shared}), statistics)
+        if verdict.ok or is_last:
+            posterior = name_draws(kept["values"])
+            verdict = judge_draws(posterior, statistics)
+            if verdict.ok or is_last:
+                return self._result(posterior, statistics, verdict)
+            named = posterior["participant"].isin(list(verdict.participants))
+            warming.temper(run, self._sweeper(), np.flatnonzero(named))
+        self._lengthen(verdict)
         return None
 
-    def _go_on(self, rhats: np.ndarray) -> None:
+    def _lengthen(self, verdict: Verdict) -> None:
+        """Half-way to where the effective draws should be enough."""
         run = self.run
-        rhats[run.tuning.tempered] = 1
-        warming.temper(run, self._sweeper(), np.flatnonzero(rhats > _SLOW_RHAT))
-        # Chains that sat at different peaks would spoil the draws for a long time.
-        if rhats.max() > _HOPELESS_RHAT and run.attempts < MAX_ATTEMPTS:
-            run.forget_draws(FIRST_DRAWS)
-            return
         if run.goal >= MOST_DRAWS:
             run.thin()
-        run.goal += ROUND
+        least = np.nan_to_num(min(verdict.figures["ess"], verdict.figures["tail_ess"]), nan=1)
+        wanted = run.goal * (MIN_ESS / least - 1) / 2
+        run.goal = min(run.goal + ROUND * max(int(wanted // ROUND), 1), MOST_DRAWS)
 
     def _result(self, posterior: xr.Dataset, statistics: xr.Dataset, verdict: Verdict) -> Sampled:
         run, ids = self.run, self.problem.setup.people.ids
@@ -181,49 +194,15 @@ class _Runner:
     def _sweeper(self) -> Sweeper:
         return Sweeper(self.problem, self.target, self.run.tuning)
 
-    def _rng(self, chain: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, self.run.rounds, chain])
 
-    def _expect(self, sweeps: int) -> None:
-        self.bar.total = self.bar.n + self.chains * sweeps
-
-    def _round(self, sweeper: Sweeper, count: int, adapt: bool) -> list[list[Swept]]:
-        """Sweep every chain `count` times."""
-        run, histories = self.run, [list[Swept]() for _ in range(self.chains)]
-
-        def sweep(position: Position, history: list[Swept], rng: np.random.Generator) -> np.ndarray:
-            steps = run.tuning.steps
-            with np.errstate(all="ignore"):
-                while len(history) < count and not self.stopped.is_set():
-                    swept = sweeper.sweep(position, steps, rng)
-                    position = swept.position
-                    if adapt:
-                        steps = adapted(steps, swept.chances, self.target_accept, len(history))
-                    history.append(swept)
-            return steps
-
-        rngs = map(self._rng, range(self.chains))
-        work = zip(run.positions, histories, rngs, strict=True)
-        futures, before = [self.pool.submit(sweep, *each) for each in work], self.bar.n
-        while wait(futures, timeout=0.2).not_done:
-            self.bar.update(before + sum(map(len, histories)) - self.bar.n)
-        self.bar.update(before + sum(map(len, histories)) - self.bar.n)
-        steps = [each.result() for each in futures]
-        if adapt:
-            run.tuning.steps = pooled(steps)
-        run.positions = [each[-1].position for each in histories]
-        run.rounds += 1
-        return histories
-
-
-def _columns(history: list[Swept]) -> dict[str, np.ndarray]:
-    """What is kept of one chain's sweeps."""
-    idle = np.array([each.position.idle for each in history])
+def _columns(sweeper: Sweeper, history: History) -> dict[str, np.ndarray]:
+    """What is kept of one chain's draws."""
+    results = sweeper.unpacked(history.results)
     return {
-        "values": np.array([each.position.values for each in history]),
-        "lp": np.array([each.log_density for each in history]),
-        "acceptance_rate": np.array([each.chances[0] for each in history]),
-        "diverging": idle.max(1) >= STUCK_SWEEPS,
-        "stuck": idle.max(1),
-        "slowest": idle.argmax(1),  # 0 for the population, and then the participants
+        "values": results.values,
+        "lp": results.log_density,
+        "acceptance_rate": history.chance,
+        "diverging": history.stuck >= STUCK_SWEEPS,
+        "stuck": history.stuck,
+        "slowest": history.slowest,
     }

@@ -16,7 +16,7 @@ class Tuning:
     shift: np.ndarray
     root: np.ndarray  # of the population's covariance
     tempered: np.ndarray  # participants, by index
-    frozen: np.ndarray  # the flat draw under whose population the replicas live
+    frozen: np.ndarray  # the point under whose population the replicas live
     steps: np.ndarray  # of the population, each participant, and each rung of the tempered
 
     @property
@@ -29,8 +29,7 @@ class Position:
     """Where one chain stands."""
 
     point: np.ndarray  # flat, as the compiled density takes it
-    values: np.ndarray  # the same, untransformed
-    replicas: np.ndarray  # their scores: (places, hot rungs * tempered)
+    replicas: np.ndarray  # their values: (places, hot rungs * tempered)
     idle: np.ndarray  # sweeps since the population, and each participant, last moved
 
 
@@ -39,7 +38,8 @@ class Run:
     tuning: Tuning
     positions: list[Position]
     thinning: int  # sweeps for each draw
-    goal: int = 0  # the draws a chain at which the verdict is next taken
+    goal: int  # the draws a chain at which the verdict is next taken
+    review: int  # the sweeps after which slow participants are next looked for
     rounds: int = 0
     warm_up: int = 0  # sweeps
     sweeps: int = 0  # since warm-up
@@ -59,8 +59,3 @@ class Run:
     def thin(self) -> None:
         self.draws = [{name: each[:, 1::2].copy() for name, each in self.kept().items()}]
         self.thinning, self.goal = 2 * self.thinning, self.goal // 2
-
-    def forget_draws(self, goal: int) -> None:
-        """The chains go on from where they are, and all that went before counts as warm-up."""
-        self.warm_up, self.attempts = self.warm_up + self.sweeps, self.attempts + 1
-        self.draws, self.sweeps, self.thinning, self.goal = [], 0, 1, goal

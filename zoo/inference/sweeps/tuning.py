@@ -1,4 +1,4 @@
-"""What warm-up learns: step sizes, the participants' evidence and the population's covariance."""
+"""What the draws teach: the participants' evidence, the population's covariance and who is slow."""
 
 from collections.abc import Sequence
 
@@ -7,45 +7,46 @@ import numpy as np
 from zoo.hierarchy.conditioning import Arranged, arranged
 from zoo.hierarchy.normal import Evidence
 
-LONGEST_STEP = 0.7  # three of them take a standard normal a third of the way round its orbit
 _DIAGONAL_SHARE = 1e-4
-
-
-def adapted(steps: np.ndarray, chances: np.ndarray, target: float, sweep: int) -> np.ndarray:
-    """Robbins and Monro's rule, on the logs. `sweep` counts from 0 in each window."""
-    return np.minimum(steps * np.exp((chances - target) / np.sqrt(sweep + 2)), LONGEST_STEP)
+# The population moves with the participants' scores held still, which can narrow it. Its steps
+# may be this many times that width.
+_WIDEST = 1.25
+_BATCH, _SLOW = 50, 18  # sweeps
+_FEWEST_BATCHES = 16
 
 
 def pooled(steps: Sequence[np.ndarray]) -> np.ndarray:
     return np.exp(np.log(steps).mean(0))
 
 
-def curvature(points: np.ndarray, slopes: np.ndarray, diagonal_share: float) -> np.ndarray:
+def curvature(
+    points: np.ndarray, slopes: np.ndarray, diagonal_share: float, widest: float = np.inf
+) -> np.ndarray:
     """Minus a typical Hessian, from points and gradients shaped (..., chains, draws, dimensions).
 
     It is the one positive matrix that turns the points' covariance into the gradients', and is
     exact for a quadratic. Each chain is centred by itself, since they may be at different peaks.
+    It is raised where it implies a width over `widest` times the one that the gradients do.
     """
     spread, pull = (_covariance(each, diagonal_share) for each in (points, slopes))
     root = np.linalg.cholesky(spread)
     sizes, axes = np.linalg.eigh(root.mT @ pull @ root)
-    half = np.linalg.solve(root.mT, axes * np.maximum(sizes, 0)[..., None, :] ** 0.25)
+    sizes = np.maximum(np.sqrt(np.maximum(sizes, 0)), sizes / widest**2)
+    half = np.linalg.solve(root.mT, axes * np.sqrt(sizes)[..., None, :])
     return half @ half.mT
 
 
 def _covariance(draws: np.ndarray, diagonal_share: float) -> np.ndarray:
     apart = draws - draws.mean(-2, keepdims=True)
     apart = np.concatenate(np.moveaxis(apart, -3, 0), axis=-2)
-    return (apart.mT @ apart) * (1 + diagonal_share * np.eye(draws.shape[-1]))
+    return (apart.mT @ apart) / apart.shape[-2] * (1 + diagonal_share * np.eye(draws.shape[-1]))
 
 
 def population_root(old: np.ndarray, points: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    """The slopes are those in the coordinates of `old`."""
     if not _has_moved(points):
         return old
     share = points.shape[-1] / points[..., 0].size  # few draws tell little of correlations
-    bend = curvature(points, slopes @ np.linalg.inv(old), share)
-    return np.linalg.inv(np.linalg.cholesky(bend)).T
+    return np.linalg.inv(np.linalg.cholesky(curvature(points, slopes, share, _WIDEST))).T
 
 
 def evidence_from(
@@ -67,3 +68,17 @@ def _has_moved(points: np.ndarray) -> np.ndarray:
     """Often enough to show a covariance."""
     moves = (np.diff(points[..., 0]) != 0).sum((-2, -1))
     return moves > min(2 * points.shape[-1], 30)
+
+
+def slow_among(values: np.ndarray, thinning: int) -> np.ndarray:
+    """Those who take many sweeps to forget their values: (chains, draws, participants, terms).
+
+    The variance of batches' means shows this for everyone at once.
+    """
+    length = max(_BATCH // thinning, 4)
+    batches = values.shape[1] // length
+    if len(values) * batches < _FEWEST_BATCHES:
+        return np.empty(0, int)
+    values = values[:, -batches * length :].reshape(len(values), batches, length, *values.shape[2:])
+    memory = length * values.mean(2).var((0, 1)) / values.var((0, 1, 2))  # in draws
+    return np.flatnonzero(thinning * (memory.max(1) - 1) > _SLOW)
