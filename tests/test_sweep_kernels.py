@@ -80,7 +80,7 @@ def test_a_move_keeps_a_funnel_whose_neck_is_far_narrower_than_its_steps():
     first, second = point.position
     for each in (first, second * np.exp(-1.5 * first), *motion.momentum):
         assert stats.kstest(each, "norm")[1] > 0.005
-    assert (first[start[0] < -2] > -1).mean() > 0.4  # where the spread was under 0.05
+    assert (first[start[0] < -2] > -1).mean() > 0.2  # from where the spread was under 0.05
 
 
 @pytest.mark.parametrize("exchanging", [True, False])

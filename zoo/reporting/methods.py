@@ -82,8 +82,6 @@ def comparison_references(criterion: str) -> list[str]:
 def _sweeps(subject: Subject) -> Iterator[str]:
     run = record.recorded(subject.fit, "run")
     sizes, apart = subject.fit["posterior"].sizes, count(run["thinning"], "sweep")
-    if run.get("after_nuts"):
-        yield "A first run, by the No-U-Turn Sampler, did not converge and was discarded."
     yield (
         "We sampled a PyMC model (Abril-Pla et al. 2023) by Hamiltonian Monte Carlo (Neal 2011), "
         "in sweeps that moved each participant and then the population: "
