@@ -2,6 +2,7 @@ import io
 import re
 from dataclasses import replace
 from html import unescape
+from pathlib import Path
 
 import matplotlib as mpl
 import numpy as np
@@ -87,6 +88,15 @@ def test_learning_curves_leave_out_forced_trials_and_show_each_of_three_options(
     three = plots.learning_curves(pd.DataFrame({"participant": 1, "choice": list("abcc")}), bins=1)
     shares = {axes.get_ylabel()[-1]: axes.lines[0].get_ydata()[0] for axes in three.axes}
     assert shares == {"a": 0.25, "b": 0.25, "c": 0.5}
+
+
+def test_a_fit_of_rows_or_of_cells_has_a_curve_of_what_it_explains():
+    truth = {"burst_belief": 0.05, "update_rate": 0.01, "risk_taking": 1, "inverse_temperature": 1}
+    table = zoo.simulate("balloon", zoo.datasets.design("balloon", 2), truth, seed=1)
+    (axes,) = plots.learning_curves(zoo.fit("balloon", table, method="map", seed=1), bins=1).axes
+    assert axes.lines[0].get_ydata() == pytest.approx([table["pumps"].mean()])
+    cells = zoo.load(Path(__file__).parent / "files" / "released" / "anova.nc")
+    assert plots.learning_curves(cells).axes[-1].get_ylabel() == "Mean RT (s)"
 
 
 def test_the_area_of_an_rt_histogram_is_its_share_of_all_trials(data, sampled):

@@ -214,15 +214,19 @@ def _responses(trials: Trials, correct: str | None) -> dict[str, np.ndarray]:
 
 def _usual_measures(data: Any, trials: Trials, correct: str | None) -> list[str]:
     table = trials.table
-    explained = list(data["observed_data"].data_vars) if _is_fit(data) else []
-    if _is_fit(data) and not set(explained) & set(table):  # as where a row holds many decisions
-        explained = list(card_of(data).observed[:1])
-    names = dict.fromkeys(["choice", "rt", *map(str, explained)])
+    names = dict.fromkeys(["choice", "rt", *(_explained(data, table) if _is_fit(data) else [])])
     present = [name for name in names if name in table and table[name].notna().any()]
     if not present:
         raise ValueError("No trial has a `choice` or an `rt`. Name a numeric column in `measures`.")
     judged = trials.accuracy(correct) is not None
     return ["accuracy" if judged and name == "choice" else name for name in present]
+
+
+def _explained(fit: xr.DataTree, table: pd.DataFrame) -> list[str]:
+    if response := record.recorded(fit, "options").get("response"):
+        return [response]
+    scored = [str(name) for name in fit["observed_data"].data_vars if name in table]
+    return scored or list(card_of(fit).observed[:1])  # as where a row holds many decisions
 
 
 def _curves(trials: Trials, name: str, correct: str | None) -> dict[str, np.ndarray]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
@@ -58,6 +59,8 @@ def latents(
 
     place = []
     for key, wanted in (("participant", participant), ("session", session)):
+        if np.ndim(wanted):
+            raise ValueError(f"This plot shows one {key}, not {wanted!r}.")
         known = levels_of(table[key]) if key in table else []
         if known or wanted is not None:
             (label,) = labels.chosen(known[0] if wanted is None else [wanted], known, key)
