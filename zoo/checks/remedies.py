@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from zoo.cards.registry import trial_card
-from zoo.cards.variants import ADDITIONS, extended
+from zoo.cards.variants import ADDITIONS
 from zoo.problem.problem import Problem
 
 
@@ -13,10 +13,15 @@ def untried(problem: Problem, names: Iterable[str]) -> list[str]:
     card, free = problem.setup.card, {each.name for each in problem.free}
 
     def can_take(name: str) -> bool:
+        if any(each.name == name for each in card.parameters):
+            return True
+        if name not in ADDITIONS:
+            return False
         try:
-            return any(each.name == name for each in extended(card, [name]).parameters)
+            ADDITIONS[name](card)
         except ValueError:
             return False
+        return True
 
     return [name for name in names if name not in free and can_take(name)]
 

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from zoo.cards.registry import card, models
+from zoo.cards import registry
 from zoo.checks.remedies import resting, untried
 from zoo.problem.problem import Problem
 from zoo.reading.notes import in_words
 from zoo.results.rebuilt import evaluated
+from zoo.spec.card import Card
 from zoo.table.factors import is_factor
 
 _MOST_RIVALS = 5
@@ -51,7 +52,10 @@ def _changes(problem: Problem, notes: Sequence[str]) -> Iterator[str]:
 
 def _rivals(problem: Problem) -> list[str]:
     """The other models of the same task and the same behaviour."""
-    own, table = problem.setup.card, models()
-    names = table.index[table["task"] == table["task"].get(own.name, own.task.name)]
-    columns = set(own.columns)
-    return [name for name in names if name != own.name and set(card(name).columns) == columns]
+
+    def kind(card: Card) -> tuple[object, ...]:
+        return card.task.name, tuple(card.response.observed), card.learns, tuple(card.factors)
+
+    # `zoo.models()` would trace every card, which takes a second.
+    own, cards = problem.setup.card, [x for x in registry._CARDS.values() if isinstance(x, Card)]
+    return [each.name for each in cards if each.name != own.name and kind(each) == kind(own)]
