@@ -113,7 +113,7 @@ def _trials(claims):
     for name, value in summary.loc[summary["fixed"], "mean"].items():
         claims.hold(rf"\b{name} at #", value)
     stated = {}
-    for found in re.finditer(r"link scale, (.*?) followed the regression ~ (.*?)\. ", claims.rest):
+    for found in re.finditer(r"link scale, (.*?) had the regression formula (.*?)\. ", claims.rest):
         stated |= dict.fromkeys(re.split(", | and ", found[1]), found[2])
         claims.quote(found[0])
     assert stated == claims.options["formulas"]

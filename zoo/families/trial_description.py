@@ -29,7 +29,7 @@ from zoo.results.rebuilt import evaluated
 _NOTATION = (
     "Here an arrow is an update, r or R is an outcome after scaling, and the subscripts c and u "
     "mark the chosen and the unchosen option. Each response depends on the options' values before "
-    "its outcome."
+    "its outcome. Unless an equation defines it, an option's value is its Q or V."
 )
 
 
@@ -188,7 +188,7 @@ class TrialDescription:
         for name, formula in self._formulas.items():
             sharing.setdefault(formula, []).append(name)
         for formula, names in sharing.items():
-            yield f"On the link scale, {in_words(names)} followed the regression ~ {formula}."
+            yield f"On the link scale, {in_words(names)} had the regression formula {formula}."
         posterior = self.fit["posterior"].dataset
         if "participant_sd" in posterior:
             yield from self._participants()

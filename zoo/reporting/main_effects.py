@@ -74,7 +74,7 @@ def _capped(sentences: list[str]) -> list[str]:
 def _differences(subject: Subject) -> Iterator[_Effect]:
     for _, row in subject.contrasts.dropna(subset="mean").iterrows():
         name, factor = row["parameter"], row["factor"]
-        unit = subject.description.unit(name).removeprefix("its own units")
+        unit = subject.description.unit(name)
         levels = row["contrast"].split(" - ")
         if len(levels) == 2:
             sign = 1 if row["mean"] >= 0 else -1

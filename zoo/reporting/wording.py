@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_UNITS = {"1/s": "per s", "scaled outcome": "scaled outcome units", "its own units": ""}
+
 
 def number(value: float) -> str:
     """Three digits, with no exponent."""
@@ -11,7 +13,7 @@ def number(value: float) -> str:
 
 
 def amount(value: float, unit: str) -> str:
-    return f"{number(value)}\N{NO-BREAK SPACE}{'per s' if unit == '1/s' else unit}".strip()
+    return f"{number(value)}\N{NO-BREAK SPACE}{_UNITS.get(unit, unit)}".strip()
 
 
 def interval(lower: float, upper: float) -> str:
