@@ -53,15 +53,16 @@ def test_a_move_keeps_a_skewed_density_and_tunes_each_members_step():
         return Point(x, (shape * x - np.exp(x)).sum(0), shape - np.exp(x), x.copy())
 
     point = density(np.log(shape) + np.zeros((2, 1)))
-    motion = motion_of(OWN_PACE, 2, np.full(2000, 0.5), rng)
+    motion, chances = motion_of(OWN_PACE, 2, np.full(2000, 0.5), rng), []
     with np.errstate(all="ignore"):
         for sweep in range(300):
             point = move.py_func(density, point, motion, rng)
+            chances.append(motion.chance[1000:].mean())
             if sweep < 150:
-                adapt(motion, 0.75, sweep)
+                adapt(motion, 0.75)
     assert stats.kstest(stats.gamma.cdf(np.exp(point.position), shape).ravel(), "uniform")[1] > 0.01
     assert np.median(motion.step[:1000]) > 2 * np.median(motion.step[1000:])
-    assert motion.chance[1000:].mean() == pytest.approx(0.75, abs=0.05)
+    assert np.mean(chances[150:]) == pytest.approx(0.75, abs=0.05)
 
 
 def test_a_move_keeps_a_funnel_whose_neck_is_far_narrower_than_its_steps():

@@ -19,6 +19,8 @@ LONGEST_STEP = 0.95  # three of them turn a standard normal nearly half-way roun
 _JITTER = 0.25  # one fixed length of path could resonate with the density
 _LEVEL_DRIFT = 0.1
 _MOST_HALVINGS = 7
+# On the floor of a narrow valley the gradient is no guide, so every so many moves are short.
+_SHORT_EVERY, _SHORT = 10, 0.2
 _STEEP = 3.0  # how far a gradient's length may exceed a standard normal's
 
 
@@ -47,12 +49,14 @@ class Motion(NamedTuple):
     step: np.ndarray  # the angle by which a leap turns a standard normal's orbit
     chance: np.ndarray  # with which the last proposal was accepted
     idle: np.ndarray  # moves since one was
+    moves: np.ndarray  # so far, in its one element
 
 
 def motion_of(pace: Pace, dimensions: int, step: np.ndarray, rng: np.random.Generator) -> Motion:
     count = len(step)
     momentum, level = rng.standard_normal((dimensions, count)), rng.uniform(-1, 1, count)
-    return Motion(pace, momentum, level, step.copy(), np.ones(count), np.zeros(count, int))
+    idle, moves = np.zeros(count, int), np.zeros(1, int)
+    return Motion(pace, momentum, level, step.copy(), np.ones(count), idle, moves)
 
 
 @compiled
@@ -73,6 +77,8 @@ def _prepare(
     """Renew part of the momentum. Gives the lengths of a drift and a kick, and their halvings."""
     count, chances = len(motion.step), np.empty(_MOST_HALVINGS + 1)
     drift, kick, halvings = np.empty(count), np.empty(count), np.zeros(count, np.int64)
+    motion.moves[0] += 1
+    length = 1.0 if motion.moves[0] % _SHORT_EVERY else _SHORT
     for member in range(count):
         _weigh_halvings(chances, gradient, member)
         left = rng.random() - chances[0]
@@ -80,11 +86,11 @@ def _prepare(
             halvings[member] += 1
             left -= chances[halvings[member]]
         jitter = 1 + _JITTER * (2 * rng.random() - 1)
-        angle = jitter * motion.step[member] / (1 << halvings[member])
+        angle = length * jitter * motion.step[member] / (1 << halvings[member])
         # With these lengths, a leapfrog step is exact for a normal with a spread of 1.
         drift[member], kick[member] = np.sin(angle), np.tan(angle / 2)
 
-        kept = np.exp(-motion.pace.friction * motion.pace.leaps * motion.step[member])
+        kept = np.exp(-motion.pace.friction * motion.pace.leaps * angle)
         for row in range(len(motion.momentum)):
             noise = np.sqrt(1 - kept**2) * rng.standard_normal()
             motion.momentum[row, member] = kept * motion.momentum[row, member] + noise
@@ -101,7 +107,7 @@ def _weigh_halvings(chances: np.ndarray, gradient: np.ndarray, member: int) -> N
     excess = np.sqrt(square) / (np.sqrt(len(gradient)) + _STEEP)
     wanted = min(np.log2(excess), _MOST_HALVINGS) if excess > 1 else 0.0
     # In a narrow place the gradient varies much, so the choice there is a loose one.
-    sharpness, total = 4 / (1 + 3 * min(wanted, 1.0)), 0.0
+    sharpness, total = 6 / (1 + 5 * min(wanted, 1.0)), 0.0
     for count in range(len(chances)):
         chances[count] = 1 / (1 + (sharpness * (count - wanted)) ** 2)
         total += chances[count]
@@ -163,8 +169,8 @@ def chosen(accepted: np.ndarray, new: Point, old: Point) -> Point:
 
 
 @compiled
-def adapt(motion: Motion, target: float, moves: int) -> None:
-    """Robbins and Monro's rule, on the logs of the steps. `moves` counts from 0 in each window."""
+def adapt(motion: Motion, target: float) -> None:
+    """Robbins and Monro's rule, on the logs of the steps."""
     for member in range(len(motion.step)):
-        change = np.exp((motion.chance[member] - target) / np.sqrt(moves + 2))
+        change = np.exp((motion.chance[member] - target) / np.sqrt(motion.moves[0] + 1))
         motion.step[member] = min(motion.step[member] * change, LONGEST_STEP)

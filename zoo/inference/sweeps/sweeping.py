@@ -76,7 +76,7 @@ def sweep(
                 if not ladder.motion.idle[member]:
                     kernels.participants.idle[person] = 0
             if target_accept:
-                adapt(ladder.motion, target_accept, count // ladder.period)
+                adapt(ladder.motion, target_accept)
         set_scores(whole, point, own.position)
         _copy(kernels.known.ravel(), own.extra.ravel())
 
@@ -84,8 +84,8 @@ def sweep(
         shared = move(Carrying(whole, point, kernels.root), here, kernels.population, rng)
         point, flat = moved(point, kernels.root, shared.position), shared.extra.ravel()
         if target_accept:
-            adapt(kernels.population, target_accept, count)
-            adapt(kernels.participants, target_accept, count)
+            adapt(kernels.population, target_accept)
+            adapt(kernels.participants, target_accept)
         if (count + 1) % thinning == 0:
             _record(history, count // thinning, kernels, point, flat)
         history.sweeps[0] += 1
