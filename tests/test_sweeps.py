@@ -35,6 +35,8 @@ def test_a_default_run_agrees_with_nuts_even_when_everyone_is_tempered(monkeypat
 
 
 def test_the_draws_do_not_depend_on_the_cores_or_on_a_kill(tmp_path, monkeypatch):
+    monkeypatch.setattr(running, "FIRST_DRAWS", 100)
+    monkeypatch.setattr(warming, "with_several_peaks", lambda *_: np.arange(2))
     whole, path, save = short(cores=2), tmp_path / "run", Checkpoint.save
     assert whole.posterior.equals(short(cores=1).posterior)
     assert not whole.posterior.equals(short(seed=2).posterior)
@@ -91,7 +93,7 @@ def test_a_chain_that_never_moves_is_retuned_and_fails_the_verdict(monkeypatch):
 def test_someone_who_turns_out_slow_is_tempered_from_then_on(monkeypatch):
     monkeypatch.setattr(warming, "with_several_peaks", lambda *_: np.arange(0))
     monkeypatch.setattr(rounds, "pooled", lambda steps: np.r_[steps[0][:3], 0.02, steps[0][4:]])
-    assert record.recorded(short(draws=200, chains=4), "run")["tempered"] == [3]
+    assert record.recorded(short(draws=250, chains=4), "run")["tempered"] == [3]
 
 
 def test_a_checkpoint_that_cannot_be_written_is_not_passed_over(tmp_path):

@@ -39,8 +39,8 @@ class Rounds:
         run.warm_up += sweeps
         return histories
 
-    def draw(self, run: Run, sweeper: Sweeper, draws: int) -> list[History]:
-        histories = [sweeper.history(draws, in_full=False) for _ in run.positions]
+    def draw(self, run: Run, sweeper: Sweeper, draws: int, *, in_full: bool) -> list[History]:
+        histories = [sweeper.history(draws, in_full=in_full) for _ in run.positions]
         self._fill(run, sweeper, histories, run.thinning, target_accept=0.0)
         run.sweeps += draws * run.thinning
         return histories

@@ -35,7 +35,6 @@ FIRST_DRAWS, MOST_DRAWS = 500, 1000  # for each chain. At the most, every second
 MOST_SWEEPS = 32_000
 SWEEPS_A_DRAW = 3  # where `draws` is given, so that a draw is worth about one of NUTS
 MAX_ATTEMPTS = 4
-_FIRST_REVIEW = 250  # sweeps
 _HOPELESS_RHAT = 1.5
 _COPIES = 3  # of the draws, while they are named and judged
 
@@ -101,10 +100,16 @@ class _Runner:
         sweeper = self._sweeper()
         while left := run.goal * run.thinning - run.sweeps:
             self.rounds.expect(left)
-            histories = self.rounds.draw(run, sweeper, ceil(min(left, ROUND) / run.thinning))
+            # Warm-up is short, so a long first round has more to teach.
+            is_first = run.sweeps == 0
+            draws = ceil(min(left, FIRST_DRAWS if is_first else ROUND) / run.thinning)
+            histories = self.rounds.draw(run, sweeper, draws, in_full=is_first)
             run.keep([_columns(sweeper, each) for each in histories])
-            if run.review <= run.sweeps < run.goal * run.thinning:
-                self._review(sweeper)
+            is_over = self.sampler.draws and left == draws * run.thinning
+            if run.sweeps >= run.review and not is_over:
+                if is_first:
+                    warming.learn(run, sweeper, histories)
+                self._review(self._sweeper())
                 sweeper = self._sweeper()
             self.checkpoint.save(run)
 
@@ -131,7 +136,7 @@ class _Runner:
     def _first_lengths(self) -> tuple[int, int, int]:
         """A run's `thinning`, `goal` and `review`."""
         given = self.sampler.draws
-        return SWEEPS_A_DRAW if given else 1, given or FIRST_DRAWS, _FIRST_REVIEW
+        return SWEEPS_A_DRAW if given else 1, given or FIRST_DRAWS, FIRST_DRAWS
 
     def judged(self, name_draws: Callable[[np.ndarray], xr.Dataset]) -> Sampled | None:
         """The result if the run is over. If not, it is readied to go on."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from zoo.errors import DataError
 from zoo.hierarchy import draws as hierarchy
-from zoo.hierarchy.conditioning import Arranged
+from zoo.hierarchy.conditioning import Arranged, by_term, in_order
 from zoo.hierarchy.levels import PARTICIPANTS
 from zoo.hierarchy.structure import Structure
 from zoo.inference.sweeps.chain import Sweeper
@@ -20,6 +20,7 @@ from zoo.inference.sweeps.tuning import evidence_from, population_root
 _WINDOWS = (0.1, 0.2, 0.4, 0.75, 1)  # where each ends, as a share of warm-up
 _FIRST_STEP = 0.3
 _HALVINGS = 20
+_MOST_LESSONS = 300  # draws a chain to learn from
 
 
 def windows(tune: int) -> list[int]:
@@ -58,7 +59,8 @@ def start_at(sweeper: Sweeper, point: np.ndarray) -> Position:
 
 def learn(run: Run, sweeper: Sweeper, histories: list[History]) -> None:
     """Fit the coordinates to the window's later sweeps. Every chain keeps its values."""
-    later = slice(len(histories[0].chance) // 5, None)
+    length = len(histories[0].chance)
+    later = slice(length // 5, None, 1 + length // _MOST_LESSONS)
     points = np.array([each.population[later] for each in histories])
     results = sweeper.unpacked(np.array([each.results[later] for each in histories]))
     root = population_root(run.tuning.root, points, results.gradient[..., : sweeper.shared])
@@ -72,7 +74,10 @@ def learn(run: Run, sweeper: Sweeper, histories: list[History]) -> None:
     run.tuning = replace(run.tuning, **evidence._asdict(), root=root, frozen=typical)
 
     retuned = sweeper.under(run.tuning)
+    replicated = np.tile(run.tuning.tempered, len(POWERS) - 1)
+    old, new = (each.tuning.order.take(replicated, 1) for each in (sweeper, retuned))
     for position in run.positions:
+        position.replicas = in_order(by_term(np.ascontiguousarray(position.replicas), old), new)
         values = retuned.by_place(sweeper.results(position.point).coefficients)
         scores = scores_at(retuned.conditional(position.point).frame, values)
         position.point = retuned.with_scores(position.point, scores)
