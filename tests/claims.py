@@ -101,10 +101,10 @@ def _trials(claims):
         claims.quote("all of which entered")
     else:
         claims.hold(", # of which entered", scored)
-    if listed := re.search(r"The options were (.*?)\.(?: |$)", claims.rest):
+    if listed := re.search(r"The options were coded (.*?)\.(?: |$)", claims.rest):
         declared = zoo.card(fit.attrs["model"]).task.options
         labels = sorted(declared or table["choice"].dropna().unique())
-        assert [float(each) for each in listed[1].split(", ")] == labels
+        assert [float(each) for each in re.split(", | and ", listed[1])] == labels
         claims.quote(listed[0])
     if "forced trials" in claims.rest:
         offered = table.filter(regex=r"^option_\d+$").count(axis=1)
@@ -174,7 +174,10 @@ def _learning(claims):
     table, card = claims.table, zoo.card(claims.fit.attrs["model"])
     scale = claims.options.get("outcome_scale", 1)
     if card.takes_outcomes or "outcome_scale" in claims.options:
-        claims.hold("Outcomes were divided by #", scale)
+        if scale == 1:
+            claims.quote("Outcomes kept their own units.")
+        else:
+            claims.hold("Outcomes were divided by #", scale)
     if not card.learns:
         return
     keys = ["participant", *(name for name in card.task.streams if name in table)]
@@ -182,7 +185,7 @@ def _learning(claims):
     ordered = table.reset_index(drop=True)
     ordered = ordered.sort_values("trial") if "trial" in table else ordered
     first = latents.loc[ordered.drop_duplicates(keys).index]
-    claims.hold(r"\(# streams?\)", len(first))
+    claims.hold(r"\(# sequences? of trials\)", len(first))
     starts = re.search(r"Before learning, (.*?)\.(?: |$)", claims.rest)[1]
     if "from a starting value of" in starts:
         claims.hold("from a starting value of #", claims.options["initial_value"])

@@ -131,8 +131,8 @@ def test_the_context_value_starts_among_outcomes_that_lie_far_from_zero():
 def test_every_fits_notes_give_its_streams_options_divisor_and_start(model, start):
     notes = " ".join(json.loads(mle(model, bandit(payoff_1=40, payoff_2=40)).attrs["notes"]))
     for part in (
-        "participant and session (48 streams)",
-        "options were 0, 1",
+        "participant and session (48 sequences of trials)",
+        "options were coded 0 and 1",
         "divided by 40",
         start,
     ):

@@ -141,7 +141,7 @@ CARDS = (
         "go_nogo_ddm",
         PAVLOVIAN,
         Timed(GoDiffusion(), withheld=0),
-        "The same learning, driving a diffusion in which only a go has an RT",
+        "Go/no-go learning, driving a diffusion in which only a go has an RT",
         _GUITART_MASIP,
         caveat="The paper models choices alone. Letting its values set a drift is our addition.",
         task=GoNoGo(),

@@ -84,6 +84,11 @@ def card(name: str) -> Card | AnovaCard:
     return _CARDS[name]
 
 
+def trial_cards() -> list[Card]:
+    """Unlike `models`, this traces none of them."""
+    return [each for each in _CARDS.values() if isinstance(each, Card)]
+
+
 def is_built_in(card: Card) -> bool:
     return card in _BUILT_IN
 

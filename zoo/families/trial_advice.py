@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from zoo.cards import registry
+from zoo.cards.registry import trial_cards
 from zoo.checks.remedies import resting, untried
 from zoo.problem.problem import Problem
 from zoo.reading.notes import in_words
@@ -56,6 +56,5 @@ def _rivals(problem: Problem) -> list[str]:
     def kind(card: Card) -> tuple[object, ...]:
         return card.task.name, tuple(card.response.observed), card.learns, tuple(card.factors)
 
-    # `zoo.models()` would trace every card, which takes a second.
-    own, cards = problem.setup.card, [x for x in registry._CARDS.values() if isinstance(x, Card)]
-    return [each.name for each in cards if each.name != own.name and kind(each) == kind(own)]
+    own = problem.setup.card
+    return [x.name for x in trial_cards() if x.name != own.name and kind(x) == kind(own)]

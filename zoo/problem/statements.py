@@ -13,7 +13,7 @@ from zoo.learning.units import Units
 from zoo.parameters.parameter import Parameter
 from zoo.parameters.widths import widths_of
 from zoo.problem.setup import Setup
-from zoo.reading.notes import count
+from zoo.reading.notes import count, in_words
 from zoo.spec.card import Card
 from zoo.spec.trace import Form, Traced
 from zoo.table.factors import as_text
@@ -30,15 +30,17 @@ def of_rule(setup: Setup, units: Units) -> Iterator[str]:
     if card.has_choice:
         menu = decisions.menu
         if not menu.recombines:
-            yield f"The options were {', '.join(map(as_text, menu.names))}."
+            yield f"The options were coded {in_words(list(map(as_text, menu.names)))}."
         elif not menu.declared:
             yield "The options on offer were those in the option columns."
     if card.learns:
         within = [name for name in card.task.streams if name in decisions.table]
-        streams = count(decisions.stream.max() + 1, "stream")
-        each = " and ".join(["participant", *within])
-        yield f"Learning began afresh for each {each} ({streams})."
-    if units.outcome_scale is not None:
+        streams = count(decisions.stream.max() + 1, "sequence")
+        each = in_words(["participant", *within])
+        yield f"Learning began afresh for each {each} ({streams} of trials)."
+    if units.outcome_scale == 1:
+        yield "Outcomes kept their own units."
+    elif units.outcome_scale is not None:
         yield f"Outcomes were divided by {units.outcome_scale:g}."
     if card.learns:
         starts = [*_starts(setup, card.rule, units), *_first_value(card.sketch, units)]
