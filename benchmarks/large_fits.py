@@ -1,5 +1,6 @@
 """Default fits of the RLDDM to 89 real people and to 890, each in a new process."""
 
+import os
 import tempfile
 
 import pandas as pd
@@ -26,7 +27,11 @@ result |= {"ok": verdict.ok, "ess": verdict.figures["ess"]}
 result |= {"participant R-hat": verdict.figures["participant_rhat"]}
 result["sweeps"] = run["draws"] * run.get("thinning", 1)
 result["tempered"] = len(run.get("tempered", []))
-if sys.argv[3] == "True":
+if sys.argv[3] == "89 real":
+    # Participant 68's non-decision time has peaks at 0.55 s and 0.62 s.
+    upper = (fit.posterior["ndt"].sel(participant=68) > 0.586).mean("draw")
+    result["upper peak, by chain"] = f"{upper.min():.2f} to {upper.max():.2f}"
+if sys.argv[4] == "True":
     zoo.save(fit, path := sys.argv[1] + ".nc")
     result["MB"] = os.path.getsize(path) / 1e6
     other = zoo.fit("q_ddm", data, seed=seed, progress=False)
@@ -34,20 +39,36 @@ if sys.argv[3] == "True":
     timed("report", zoo.report, fit, sys.argv[1] + ".html")
 print(json.dumps(result))
 """
+_WARM = """
+import sys, warnings, zoo
+warnings.simplefilter("ignore", zoo.ConvergenceWarning)
+zoo.fit("rlddm", zoo.read(sys.argv[1]), draws=1, tune=5, progress=False)
+print("null")
+"""
+
+
+def timed(name, data, seeds, checkout=None):
+    """`checkout` is the folder of another version of the package."""
+    env = os.environ | ({"PYTHONPATH": checkout} if checkout else {}) | {"PYTHONSAFEPATH": "1"}
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_parquet(path := f"{folder}/trials.parquet")
+        in_new_process(_WARM, path, env=env)
+        for seed in seeds:
+            later_calls = name == "89 real" and seed == 1 and not checkout
+            result = in_new_process(_FIT, path, seed, name, later_calls, env=env)
+            yield {
+                "version": "other" if checkout else "this",
+                "people": name,
+                "seed": seed,
+            } | result
 
 
 def run(file):
     real = zoo.read(file)
     copies = [real.assign(participant=real["participant"] + 1000 * each) for each in range(10)]
-    studies = [
-        *(("89 real", real, seed) for seed in (1, 2, 3, 4, 5)),
-        ("89 simulated", learners(89, trials=29), 1),
-        ("890 simulated", learners(890, trials=29), 1),
-        ("89 real, ten times over", pd.concat(copies, ignore_index=True), 1),
-    ]
-    for data in (real, studies[-2][1]):  # so that the cache is warm
-        zoo.fit("rlddm", data, draws=1, tune=1, progress=False)
-    for number, (name, data, seed) in enumerate(studies):
-        with tempfile.TemporaryDirectory() as folder:
-            data.to_parquet(path := f"{folder}/trials.parquet")
-            yield {"people": name, "seed": seed, **in_new_process(_FIT, path, seed, number == 0)}
+    yield from timed("89 real", real, (1, 2, 3, 4, 5))
+    if checkout := os.environ.get("ZOO_OTHER_CHECKOUT"):
+        yield from timed("89 real", real, (1,), checkout)
+    yield from timed("89 simulated", learners(89, trials=29), (1, 2, 3))
+    yield from timed("890 simulated", learners(890, trials=29), (1,))
+    yield from timed("89 real, ten times over", pd.concat(copies, ignore_index=True), (1,))

@@ -29,7 +29,9 @@ def case(name):
         return documented(name)
     card, truth = zoo.card(name), {}
     for index, each in enumerate(x for x in card.parameters if x.default is None):
-        away = each.prior.sd * (-1 if index % 2 else 1) * (0.5 if each.name == "drift" else 1)
+        # A whole SD in these would make nearly every choice the same.
+        share = 0.5 if each.name in ("drift", "discount_rate") else 1
+        away = each.prior.sd * (-1 if index % 2 else 1) * share
         away = abs(away) if each.name == "advantage" else away  # or they would be below chance
         truth[each.name] = float(each.transform.to_natural(each.prior.mean + away))
     design = card.task.design(6, np.random.default_rng(0))

@@ -23,19 +23,15 @@ def require_agreement(ours, theirs):
         assert scores.abs().max() < 4 and (scores**2).mean() < 2
 
 
-APART = pytest.mark.xfail(reason="means differ by up to 2.6 errors, or 0.03 posterior SD")
-
-
-@pytest.mark.parametrize("options", [pytest.param({}, marks=APART), {"correlate": True}])
+@pytest.mark.parametrize("options", [{}, {"correlate": True}])
 def test_a_softmax_model_agrees_with_nuts(fontanesi, options):
     data, how = fontanesi.query("experiment <= 2"), {"seed": 1, "progress": False, **options}
-    ours = zoo.fit("td", data, method="sweeps", draws=2000, **how)
+    ours = zoo.fit("td", data, method="sweeps", draws=3000, **how)
     theirs = zoo.fit("td", data, method="nuts", draws=4000, target_accept=0.95, **how)
     require_agreement(ours, theirs)
 
 
 @long_nuts
-@pytest.mark.xfail(reason="in a long run, a participant finds a peak that warm-up missed")
 def test_the_rlddm_and_a_participants_two_peaks_agree_with_nuts(fontanesi):
     data, how = fontanesi.query("experiment == 4"), {"seed": 1, "progress": False}
     ours = zoo.fit("rlddm", data, draws=2500, **how)
@@ -43,8 +39,8 @@ def test_the_rlddm_and_a_participants_two_peaks_agree_with_nuts(fontanesi):
     theirs = zoo.fit("rlddm", data, method="nuts", draws=12_000, **how)
     require_agreement(ours, theirs)
 
-    # The fastest response, at 0.49 s, is a stray one where the non-decision time is longer.
-    own = [each.posterior["ndt"].sel(participant=68) > 0.52 for each in (ours, theirs)]
+    # The peaks of the non-decision time lie at 0.55 s and 0.62 s.
+    own = [each.posterior["ndt"].sel(participant=68) > 0.586 for each in (ours, theirs)]
     shares, errors = [x.mean().item() for x in own], [az.mcse(x.values * 1.0) for x in own]
     print("the upper peak's share:", shares, errors)
     assert abs(shares[0] - shares[1]) < 3 * np.hypot(*errors)

@@ -208,13 +208,13 @@ def _judge_optima(optimum: xr.Dataset) -> Verdict:
     problems, remarks = [], []
     if stopped.any():
         problems.append(
-            f"The optimiser did not converge for {_listed(ids[stopped])}. Use method='map' or the "
-            "default sampler, whose priors steady weakly determined parameters."
+            f"The optimiser did not converge for {_listed(ids[stopped])}. Priors steady weakly "
+            "determined parameters: use the default sampler, or method='map' in place of 'mle'."
         )
     if alone.any():
         problems.append(
             f"Only one start reached the best optimum for {_listed(ids[alone])}, so a better one "
-            "may exist. Raise `starts`, or use method='map'."
+            "may exist. Raise `starts`, or use the default sampler."
         )
     if bounded.any():
         remarks.append(
