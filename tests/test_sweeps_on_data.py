@@ -3,6 +3,7 @@
 import arviz as az
 import numpy as np
 import pytest
+import xarray as xr
 
 import zoo
 
@@ -23,11 +24,17 @@ def require_agreement(ours, theirs):
         assert scores.abs().max() < 4 and (scores**2).mean() < 2
 
 
-@pytest.mark.parametrize("options", [{}, {"correlate": True}])
-def test_a_softmax_model_agrees_with_nuts(fontanesi, options):
-    data, how = fontanesi.query("experiment <= 2"), {"seed": 1, "progress": False, **options}
-    ours = zoo.fit("td", data, method="sweeps", draws=3000, **how)
-    theirs = zoo.fit("td", data, method="nuts", draws=4000, target_accept=0.95, **how)
+def pooled(*arguments, seeds, **options):
+    fits = [zoo.fit(*arguments, seed=seed, progress=False, **options) for seed in seeds]
+    chains = xr.concat([each.posterior.to_dataset() for each in fits], "chain")
+    return xr.DataTree.from_dict({"posterior": chains.assign_coords(chain=range(4 * len(fits)))})
+
+
+@pytest.mark.parametrize(("options", "seeds"), [({}, range(1, 7)), ({"correlate": True}, [1])])
+def test_a_softmax_model_agrees_with_nuts(fontanesi, options, seeds):
+    data, how = fontanesi.query("experiment <= 2"), {"seeds": seeds, **options}
+    ours = pooled("td", data, method="sweeps", draws=3000, **how)
+    theirs = pooled("td", data, method="nuts", draws=4000, target_accept=0.95, **how)
     require_agreement(ours, theirs)
 
 
