@@ -381,23 +381,29 @@ def test_a_signal_that_is_swallowed_or_disguised_still_interrupts(capsys):
 ANNOUNCING = """
 import sys, nutpie
 from zoo.cli import main
+from zoo.inference.sweeps import warming
 
-def announced(*arguments, sample=nutpie.sample, **options):
-    running = sample(*arguments, **options)
-    print("sampling", flush=True)
-    return running
+def announcing(function):
+    def announced(*arguments, **options):
+        result = function(*arguments, **options)
+        print("sampling", flush=True)
+        return result
+    return announced
 
-nutpie.sample = announced
+nutpie.sample, warming.temper_peaked = map(announcing, (nutpie.sample, warming.temper_peaked))
 sys.exit(main())
 """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send these signals")
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_during_sampling_leaves_nothing(data, tmp_path, number):
+@pytest.mark.parametrize(
+    ("number", "method", "left"),
+    [(signal.SIGINT, "nuts", []), (signal.SIGTERM, "sweeps", ["fit.nc.checkpoint"])],
+)
+def test_a_signal_during_sampling_leaves_no_result(data, tmp_path, number, method, left):
     data.to_csv(tmp_path / "trials.csv", index=False)
     options = "fit td trials.csv --draws 100000 --chains 2 --cores 1 -o fit.nc --report fit.html"
-    command = [sys.executable, "-c", ANNOUNCING, *options.split()]
+    command = [sys.executable, "-c", ANNOUNCING, *options.split(), "--method", method]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=tmp_path, **pipes) as process:
         try:
@@ -409,4 +415,4 @@ def test_a_signal_during_sampling_leaves_nothing(data, tmp_path, number):
             process.kill()
     assert (process.returncode, out) == (128 + number, "")
     assert err == f"zoo: interrupted by {number.name}. No partial result was written.\n"
-    assert [path.name for path in tmp_path.iterdir()] == ["trials.csv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [*left, "trials.csv"]

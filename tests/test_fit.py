@@ -153,18 +153,18 @@ def test_a_short_run_warns_and_a_default_one_lengthens(monkeypatch):
         fit = zoo.fit("td", DATA, seed=1, draws=30, progress=False)
     assert fit.posterior.sizes["draw"] == 30 and not zoo.diagnose(fit).ok
     monkeypatch.setattr("zoo.inference.nuts.LENGTHS", (30, 60, 1000, 3000))
-    fit = zoo.fit("td", DATA, seed=1, progress=False)
-    assert fit.attrs["method"] == "nuts"
+    fit = zoo.fit("td", DATA, seed=1, method="nuts", progress=False)
     assert fit.posterior.sizes["draw"] >= 1000 and zoo.diagnose(fit).ok
-    in_turns = zoo.fit("td", DATA, seed=1, cores=1, progress=False)
+    in_turns = zoo.fit("td", DATA, seed=1, method="nuts", cores=1, progress=False)
     assert fit.posterior.equals(in_turns.posterior)
 
 
-def test_ctrl_c_gives_no_fit(interruptible):
-    quick()
+@pytest.mark.parametrize("method", ["sweeps", "nuts"])
+def test_ctrl_c_gives_no_fit(interruptible, method):
+    quick(method=method)
     threading.Timer(1, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        quick(draws=300_000)
+        quick(method=method, draws=300_000)
 
 
 @pytest.mark.parametrize(

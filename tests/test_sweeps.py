@@ -35,7 +35,7 @@ def test_a_default_run_agrees_with_nuts_even_when_everyone_is_tempered(monkeypat
 
 
 def test_the_draws_do_not_depend_on_the_cores_or_on_a_kill(tmp_path, monkeypatch):
-    monkeypatch.setattr(running, "FIRST_DRAWS", 100)
+    monkeypatch.setattr(running, "FIRST_DRAWS", 250)
     monkeypatch.setattr(warming, "with_several_peaks", lambda *_: np.arange(2))
     whole, path, save = short(cores=2), tmp_path / "run", Checkpoint.save
     assert whole.posterior.equals(short(cores=1).posterior)

@@ -14,8 +14,8 @@ from zoo.comparison.folds import deal
 from zoo.comparison.trials import TrialEntry
 
 
-def test_participant_loo_agrees_with_refits_which_resume(bandits, tmp_path, monkeypatch):
-    fits = {"gating": bandits["gating"]}
+def test_participant_loo_agrees_with_refits_which_resume(reaches, tmp_path, monkeypatch):
+    fits = {"gating": zoo.fit("gating", reaches, draws=2000, **QUIET)}
     loo = zoo.compare(fits, unit="participant")
     options = {"folder": tmp_path, "executor": 1, "progress": False, "allow_failed": True}
     options["sampler"] = {"draws": 400, "tune": 200, "chains": 2}

@@ -2,6 +2,7 @@
 
 import io
 import json
+import time
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from zoo.storage import check_writable, write_whole
 
 _COUNTS = [each.name for each in fields(Run) if each.type is int]
 _INCIDENTAL = ("cores", "progress", "checkpoint")  # settings that change no draw
+_REST = 20  # after a save, the next waits this many times as long as it took
 
 
 def seed_in(path: Any) -> int | None:
@@ -35,6 +37,7 @@ class Checkpoint:
         if self.path is None:
             return
         check_writable(self.path)
+        self.due = time.monotonic()
         fit = {
             "model": problem.setup.card.name,
             "trials": [len(problem.scored), f"{fingerprint(problem):.11g}"],
@@ -46,7 +49,7 @@ class Checkpoint:
         self.fit = record.to_json(fit)
 
     def save(self, run: Run) -> None:
-        if self.path is None:
+        if self.path is None or (began := time.monotonic()) < self.due:
             return
         arrays: dict[str, Any] = {name: getattr(run, name) for name in _COUNTS} | vars(run.tuning)
         for name in vars(run.positions[0]):
@@ -59,6 +62,7 @@ class Checkpoint:
         except OSError as error:  # a full disk must not cost the fit itself
             warn(f"{error} Sampling goes on without a checkpoint.", RuntimeWarning)
             self.path = None
+        self.due = time.monotonic() + _REST * (time.monotonic() - began)
 
     def load(self) -> Run | None:
         if self.path is None or (saved := _read(self.path)) is None:
