@@ -51,7 +51,5 @@ def test_the_main_model_passes_its_verdict_and_follows_the_signature(real_data, 
 
 
 @pytest.mark.parametrize(("file", "model"), [(x, m) for x, each in FILES.items() for m in each[2]])
-def test_the_other_models_pass_their_verdict(real_data, file, model, request):
-    if model == "balloon_ewmv":
-        request.applymarker(pytest.mark.xfail(reason="a curved ridge; see its page", strict=False))
+def test_the_other_models_pass_their_verdict(real_data, file, model):
     assert fitted(real_data, file, model, seed=1).predicted.notna().all()

@@ -109,6 +109,7 @@ class _Runner:
             if run.sweeps >= run.review and not is_over:
                 if is_first:
                     warming.learn(run, sweeper, histories)
+                del histories  # the first round's are large
                 self._review(self._sweeper())
                 sweeper = self._sweeper()
             self.checkpoint.save(run)

@@ -62,15 +62,17 @@ def learn(run: Run, sweeper: Sweeper, histories: list[History]) -> None:
     length = len(histories[0].chance)
     later = slice(length // 5, None, 1 + length // _MOST_LESSONS)
     points = np.array([each.population[later] for each in histories])
-    results = sweeper.unpacked(np.array([each.results[later] for each in histories]))
-    root = population_root(run.tuning.root, points, results.gradient[..., : sweeper.shared])
+    results = [sweeper.unpacked(each.results[later]) for each in histories]
+    gradients = np.array([each.gradient[:, : sweeper.shared] for each in results])
+    root = population_root(run.tuning.root, points, gradients)
     typical = np.zeros(sweeper.target.n_dim)
     typical[: sweeper.shared] = np.median(points, (0, 1))
     structure = sweeper.problem.structure
     draws = hierarchy.unflattened(structure, sweeper.results(typical).values)
     sd = PARTICIPANTS.distribution(structure, draws).sd
-    own = sweeper.by_place(results.coefficients), sweeper.by_place(results.slopes)
-    evidence = evidence_from(run.tuning.evidence, *own, sd)
+    values = np.array([sweeper.by_place(each.coefficients) for each in results])
+    slopes = np.array([sweeper.by_place(each.slopes) for each in results])
+    evidence = evidence_from(run.tuning.evidence, values, slopes, sd)
     run.tuning = replace(run.tuning, **evidence._asdict(), root=root, frozen=typical)
 
     retuned = sweeper.under(run.tuning)
