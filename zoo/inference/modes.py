@@ -22,6 +22,29 @@ def objective_of(likelihood: Likelihood, mean: np.ndarray, sd: np.ndarray) -> Ob
     return objective
 
 
+def narrowing(problem: Problem, people: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> Objective:
+    """`objective_of` for these participants, for one climb. It drops those who have finished."""
+
+    def for_places(places: np.ndarray) -> Objective:
+        chosen = people[places]
+        is_everyone = len(chosen) == len(mean)
+        likelihood = problem.likelihood if is_everyone else problem.likelihood_of(chosen)
+        return objective_of(likelihood, mean[chosen], sd[chosen])
+
+    kept = np.arange(len(people))
+    of_kept = for_places(kept)
+
+    def objective(points: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        nonlocal kept, of_kept
+        if 2 * len(left := np.flatnonzero(active.any(0))) <= len(kept):
+            kept, of_kept = left, for_places(left)
+        value, gradient = np.zeros(points.shape[:-1]), np.zeros(points.shape)
+        value[:, kept], gradient[:, kept] = of_kept(points[:, kept], active[:, kept])
+        return value, gradient
+
+    return objective
+
+
 def own_prior(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     """The population's prior, as a mean and SD for each participant's coefficients."""
     structure = problem.structure

@@ -38,8 +38,7 @@ def optimise(
             points = modes.starting_points(problem, count + 1, rng)[1:]
         else:
             points = modes.starting_points(problem, count, rng)
-        likelihood = problem.likelihood_of(pending) if rounds else problem.likelihood
-        objective = modes.objective_of(likelihood, mean[pending], sd[pending])
+        objective = modes.narrowing(problem, pending, mean, sd)
         found = newton.maximise(
             objective, points[:, pending], unit, tuple(bounds), tolerance=1e-7, steps=300
         )
