@@ -30,7 +30,6 @@ class Scanned(ABC):
     """A kernel that calls one compiled function for each stream."""
 
     arrays: int
-    instructions = 100_000  # it costs as much as a `Compiled` with about that many
 
     def __init__(self, recurrence: Recurrence, lacking: str) -> None:
         self.recurrence = recurrence

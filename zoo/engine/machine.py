@@ -100,7 +100,6 @@ class Compiled:
     def __init__(self, source: str, arrays: int) -> None:
         self._source, self._arrays = source, arrays
         self._engine: Any = None
-        self.instructions = source.count("\n")  # a rough measure of its cost
 
     @cached_property
     def address(self) -> int:
