@@ -77,6 +77,7 @@ def test_translation_agrees_with_pytensor_in_value_and_gradient(function):
     [
         ("rlddm", ragged()),
         ("hybrid", recombining(3)),
+        ("td", ragged().dropna(subset="choice")),  # every trial teaches
         ("td", ragged().query("participant == 's08'")),
     ],
 )

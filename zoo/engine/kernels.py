@@ -165,7 +165,11 @@ class _Block:
         self.first = integer(offsets, 1, 0)
         self.length = builder.sub(integer(offsets, 1, 1), self.first)
         own = routine.gather(coefficients, self.owners, len(recurrence.coefficients))
-        shared = routine.load(constants, index, len(recurrence.constants))
+        loaded = routine.load(constants, index, len(recurrence.constants))
+        shared = [  # Given a literal, LLVM drops the branches that are never taken.
+            Pack(builder, 1) if name in recurrence.ones else each
+            for name, each in zip(recurrence.constants, loaded, strict=True)
+        ]
         self.given = _bind([*recurrence.coefficients, *recurrence.constants.values()], own + shared)
         settings = recurrence.hoisted.settings
         values = translate(builder, list(settings.values()), self.given)

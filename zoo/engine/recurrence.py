@@ -33,6 +33,7 @@ class Recurrence:
     following: list[Tensor]  # the state after the trial
     outputs: dict[str, Tensor]  # scalars, among them "logp"
     lanes: int = LANES  # how many streams advance together
+    ones: frozenset[str] = frozenset()  # constants that are 1 in every stream
 
     @property
     @compiled_once  # two threads must not each get placeholders of their own

@@ -81,7 +81,9 @@ def recurrence_for(
     constant = {x for x in traced.columns if (columns[x] == columns[x][one_of[stream]]).all()}
     # These can be replaced inside a graph, so they stay per trial even where they never change.
     observed = [inputs.RESPONSE + name for name in traced.form.card.response.observed]
-    return with_constants(traced, frozenset(constant - {"weight", *observed}), best_lanes(stream))
+    names = frozenset(constant - {"weight", *observed})
+    ones = frozenset(x for x in names & {"learns", "answered"} if columns[x].all())
+    return with_constants(traced, names, best_lanes(stream), ones)
 
 
 def short_streams(owner: np.ndarray, covariates: Sequence[np.ndarray]) -> Streams:

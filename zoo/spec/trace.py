@@ -164,12 +164,15 @@ def probe(card: Card) -> Traced:
 
 
 @compiled_once
-def with_constants(traced: Traced, names: frozenset[str], lanes: int = LANES) -> Recurrence:
+def with_constants(
+    traced: Traced, names: frozenset[str], lanes: int = LANES, ones: frozenset[str] = frozenset()
+) -> Recurrence:
     """The recurrence for data in which these columns never change within a stream."""
     row = traced.recurrence.row
     return replace(
         traced.recurrence,
         lanes=lanes,
+        ones=ones,
         constants={name: each for name, each in row.items() if name in names},
         row={name: each for name, each in row.items() if name not in names},
     )
