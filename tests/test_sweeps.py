@@ -9,7 +9,7 @@ from claims import require_every_number_true
 
 import zoo
 from zoo import record
-from zoo.inference.sweeps import rounds, running, warming
+from zoo.inference.sweeps import lengths, rounds, warming
 from zoo.inference.sweeps.checkpoint import Checkpoint
 
 TRUTH = {"alpha": 0.3, "inverse_temperature": 6}
@@ -35,7 +35,7 @@ def test_a_default_run_agrees_with_nuts_even_when_everyone_is_tempered(monkeypat
 
 
 def test_the_draws_do_not_depend_on_the_cores_or_on_a_kill(tmp_path, monkeypatch):
-    monkeypatch.setattr(running, "FIRST_DRAWS", 250)
+    monkeypatch.setattr(lengths, "FIRST_DRAWS", 250)
     monkeypatch.setattr(warming, "with_several_peaks", lambda *_: np.arange(2))
     whole, path, save = short(cores=2), tmp_path / "run", Checkpoint.save
     assert whole.posterior.equals(short(cores=1).posterior)
@@ -72,8 +72,8 @@ def test_a_long_run_keeps_few_draws_of_the_same_chains(monkeypatch):
         ("MOST_DRAWS", 40),
         ("MOST_SWEEPS", 120),
     ]:
-        monkeypatch.setattr(running, name, value)
-    monkeypatch.setattr(running, "SWEEPS_A_DRAW", 1)
+        monkeypatch.setattr(lengths, name, value)
+    monkeypatch.setattr(lengths, "SWEEPS_A_DRAW", 1)
     thinned, every = short(draws=None), short(draws=160)
     assert record.recorded(thinned, "run")["thinning"] == 4
     np.testing.assert_array_equal(thinned.posterior["alpha"], every.posterior["alpha"][:, 3::4])
@@ -85,7 +85,7 @@ def test_a_chain_that_never_moves_is_retuned_and_fails_the_verdict(monkeypatch):
     stuck = short(draws=None, target_accept=0.8)
     assert not zoo.diagnose(stuck).ok and stuck.posterior.sizes["draw"] == 500
     monkeypatch.setattr(rounds, "pooled", lambda steps: np.r_[np.nan, steps[0][1:]])
-    monkeypatch.setattr(running, "MOST_SWEEPS", 750)
+    monkeypatch.setattr(lengths, "MOST_SWEEPS", 750)
     run = record.recorded(short(draws=None), "run")
     assert (run["attempts"], run["tune"], run["draws"]) == (4, 60 + 3 * 500, 1000)
 

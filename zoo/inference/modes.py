@@ -27,9 +27,7 @@ def narrowing(problem: Problem, people: np.ndarray, mean: np.ndarray, sd: np.nda
 
     def for_places(places: np.ndarray) -> Objective:
         chosen = people[places]
-        is_everyone = len(chosen) == len(mean)
-        likelihood = problem.likelihood if is_everyone else problem.likelihood_of(chosen)
-        return objective_of(likelihood, mean[chosen], sd[chosen])
+        return objective_of(problem.likelihood_of(chosen), mean[chosen], sd[chosen])
 
     kept = np.arange(len(people))
     of_kept = for_places(kept)

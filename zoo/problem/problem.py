@@ -69,12 +69,13 @@ class Problem:
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        return self.likelihood_of(np.arange(len(self.setup.people.ids)))
+        return self._owned_by(self.setup.decisions.people.owner)
 
     def likelihood_of(self, participants: np.ndarray) -> Likelihood:
         """For some participants, by index. It takes their coefficients only, in this order."""
-        owner, row = self._numbered(participants), self.setup.decisions.row
-        return Likelihood(self.recurrence, self.columns, self.streams, owner, row)
+        if np.array_equal(participants, np.arange(len(self.setup.people.ids))):
+            return self.likelihood
+        return self._owned_by(self._numbered(participants))
 
     def copies_of(self, participants: np.ndarray, count: int) -> Likelihood:
         """As `likelihood_of`, with all of these participants `count` times over."""
@@ -88,6 +89,10 @@ class Problem:
             owner[rows] + copy * len(participants),
             self.setup.decisions.row[rows],
         )
+
+    def _owned_by(self, owner: np.ndarray) -> Likelihood:
+        row = self.setup.decisions.row
+        return Likelihood(self.recurrence, self.columns, self.streams, owner, row)
 
     def _numbered(self, participants: np.ndarray) -> np.ndarray:
         """For each decision, its owner's place among these participants, or -1."""

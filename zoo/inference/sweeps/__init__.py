@@ -7,5 +7,5 @@ One sweep of a chain has three kernels, each of which leaves the posterior as it
 3. `population`: the levels above move, and carry the participants along.
 
 `sweeping` is the compiled loop over them, `chain` sets it up and `rounds` runs it in threads.
-`warming`, `tuning` and `peaks` learn from the draws, and `running` decides when to stop.
+`warming`, `tuning` and `peaks` learn from the draws. `running` and `lengths` decide when to stop.
 """

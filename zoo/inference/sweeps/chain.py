@@ -37,12 +37,7 @@ class Sweeper:
         return population.results_in(self.whole, population.evaluated(self.whole, point))
 
     def unpacked(self, rows: np.ndarray) -> population.Results:
-        """The results in a history, whose leading axes they keep. What it lacks is empty."""
-        size, by_person = self.target.n_dim, self.people * self.width
-        cuts = np.cumsum([size, size, 1, self.people, by_person, by_person])
-        values, gradient, log_density, totals, *rest = np.split(rows, cuts, -1)
-        rest = [x.reshape(*x.shape[:-1], self.people, x.shape[-1] // self.people) for x in rest]
-        return population.Results(values, gradient, log_density[..., 0], totals, *rest)
+        return population.results_along(rows, self.target.n_dim, self.people, self.width)
 
     def by_place(self, by_coefficient: np.ndarray) -> np.ndarray:
         """(..., participants, coefficients) -> (..., places, participants)."""
@@ -73,7 +68,7 @@ class Sweeper:
 
     def history(self, draws: int, *, in_full: bool) -> History:
         """Room for some draws. In full, it has what warm-up learns from."""
-        width = 2 * self.target.n_dim + 1 + in_full * self.people * (1 + 2 * self.width)
+        width = population.row_length(self.target.n_dim, self.people * in_full, self.width)
         rows = np.empty((draws, self.shared)), np.empty((draws, width)), np.empty(draws)
         return History(*rows, np.empty(draws, int), np.empty(draws, int), np.zeros(1, int))
 

@@ -62,6 +62,19 @@ def results_in(whole: Whole, flat: np.ndarray) -> Results:
     return Results(values, gradient, flat[2 * size], details[:people], pair[0], pair[1], factor)
 
 
+def results_along(rows: np.ndarray, size: int, people: int, width: int) -> Results:
+    """As `results_in`, for a history, whose leading axes they keep. What it lacks is empty."""
+    cuts = np.cumsum([size, size, 1, people, people * width, people * width])
+    values, gradient, log_density, totals, *rest = np.split(rows, cuts, -1)
+    rest = [each.reshape(*each.shape[:-1], people, each.shape[-1] // people) for each in rest]
+    return Results(values, gradient, log_density[..., 0], totals, *rest)
+
+
+def row_length(size: int, people: int, width: int) -> int:
+    """Of flat results up to the factor; with no people, up to the log density."""
+    return 2 * size + 1 + people * (1 + 2 * width)
+
+
 @compiled
 def scores_in(whole: Whole, point: np.ndarray) -> np.ndarray:
     places, people = whole.order.shape

@@ -10,37 +10,23 @@ import numpy as np
 import xarray as xr
 
 from zoo.hierarchy.conditioning import Arranged
-from zoo.inference.mixing import Mixing
 from zoo.inference.sampler import CHAINS, Sampled, Sampler
-from zoo.inference.sweeps import warming
+from zoo.inference.sweeps import lengths, warming
 from zoo.inference.sweeps.chain import Sweeper
 from zoo.inference.sweeps.checkpoint import Checkpoint
 from zoo.inference.sweeps.rounds import Rounds
 from zoo.inference.sweeps.state import Run
 from zoo.inference.sweeps.sweeping import History
-from zoo.inference.sweeps.tuning import slow_among
-from zoo.inference.verdict import (
-    MIN_ESS,
-    STUCK_SWEEPS,
-    Verdict,
-    judge_draws,
-    too_many_diverged,
-)
+from zoo.inference.verdict import STUCK_SWEEPS, Verdict, judge_draws, too_many_diverged
 from zoo.limits import require_memory
 from zoo.problem.problem import Problem
 
 TUNE, TARGET_ACCEPT = 300, 0.75
-ROUND = 125  # sweeps
-FIRST_DRAWS, MOST_DRAWS = 500, 1000  # for each chain. At the most, every second one is dropped.
-MOST_SWEEPS = 32_000
-SWEEPS_A_DRAW = 5  # where `draws` is given, so that a draw is worth about one of NUTS
-MAX_ATTEMPTS = 4
-_HOPELESS_RHAT = 1.5
 _COPIES = 3  # of the draws, while they are named and judged
 
 
 def require_room(sampler: Sampler, size: int) -> None:
-    numbers = (sampler.chains or CHAINS) * (sampler.draws or MOST_DRAWS) * size
+    numbers = (sampler.chains or CHAINS) * (sampler.draws or lengths.MOST_DRAWS) * size
     remedy = "Ask for fewer draws or chains, or fit fewer participants."
     require_memory(_COPIES * 8 * numbers, "This fit", remedy)
 
@@ -80,7 +66,7 @@ class _Runner:
         sweeper = Sweeper(self.problem, self.target, tuning)
         with np.errstate(all="ignore"):
             positions = [warming.start_at(sweeper, each) for each in points]
-        return Run(tuning, positions, *self._first_lengths())
+        return Run(tuning, positions, *lengths.first_lengths(self.sampler))
 
     def warm_up(self) -> None:
         run, windows = self.run, warming.windows(self.tune)
@@ -102,7 +88,9 @@ class _Runner:
             self.rounds.expect(left)
             # Warm-up is short, so a long first round has more to teach.
             is_first = run.sweeps == 0
-            draws = ceil(min(left, FIRST_DRAWS if is_first else ROUND) / run.thinning)
+            draws = ceil(
+                min(left, lengths.FIRST_DRAWS if is_first else lengths.ROUND) / run.thinning
+            )
             histories = self.rounds.draw(run, sweeper, draws, in_full=is_first)
             run.keep([_columns(sweeper, each) for each in histories])
             is_over = self.sampler.draws and left == draws * run.thinning
@@ -110,34 +98,12 @@ class _Runner:
                 if is_first:
                     warming.learn(run, sweeper, histories)
                 del histories  # the first round's are large
-                self._review(self._sweeper())
+                are_apart = warming.temper_slow(run, self._sweeper())
+                # Chains that sat at different peaks would spoil the draws for a long time.
+                if are_apart and run.attempts < lengths.MAX_ATTEMPTS:
+                    lengths.forget_draws(run, self.sampler)
                 sweeper = self._sweeper()
             self.checkpoint.save(run)
-
-    def _review(self, sweeper: Sweeper) -> None:
-        """Temper those who have turned out slow."""
-        run = self.run
-        values = run.kept()["values"][..., sweeper.shared :]
-        values = values.reshape(*values.shape[:2], sweeper.people, -1)
-        slow = np.setdiff1d(slow_among(values, run.thinning), run.tuning.tempered)
-        warming.temper(run, sweeper, slow)
-        run.review = int(1.5 * run.sweeps)
-        # Chains that sat at different peaks would spoil the draws for a long time.
-        rhats = [Mixing(x).rhat() for each in slow for x in np.moveaxis(values[:, :, each], 2, 0)]
-        if max(rhats, default=1) > _HOPELESS_RHAT and run.attempts < MAX_ATTEMPTS:
-            self._forget_draws()
-
-    def _forget_draws(self) -> None:
-        """The chains go on from where they are, and all that went before counts as warm-up."""
-        run = self.run
-        run.warm_up, run.attempts = run.warm_up + run.sweeps, run.attempts + 1
-        run.draws, run.sweeps = [], 0
-        run.thinning, run.goal, run.review = self._first_lengths()
-
-    def _first_lengths(self) -> tuple[int, int, int]:
-        """A run's `thinning`, `goal` and `review`."""
-        given = self.sampler.draws
-        return SWEEPS_A_DRAW if given else 1, given or FIRST_DRAWS, FIRST_DRAWS
 
     def judged(self, name_draws: Callable[[np.ndarray], xr.Dataset]) -> Sampled | None:
         """The result if the run is over. If not, it is readied to go on."""
@@ -150,13 +116,13 @@ class _Runner:
         )
         stuck = too_many_diverged(statistics)
         # One chain never passes, however long.
-        is_last = bool(sampler.draws) or self.chains == 1 or run.sweeps >= MOST_SWEEPS
+        is_last = bool(sampler.draws) or self.chains == 1 or run.sweeps >= lengths.MOST_SWEEPS
         is_last |= stuck and sampler.target_accept is not None
-        if stuck and not is_last and run.attempts < MAX_ATTEMPTS:
+        if stuck and not is_last and run.attempts < lengths.MAX_ATTEMPTS:
             slowest = np.unique(kept["slowest"][kept["diverging"]])
             run.tuning.steps[slowest] /= 2
             warming.temper(run, self._sweeper(), slowest[slowest > 0] - 1)
-            self._forget_draws()
+            lengths.forget_draws(run, sampler)
             return None
 
         # Participants take longer to judge, so they wait for the population.
@@ -169,17 +135,8 @@ class _Runner:
                 return self._result(posterior, statistics, verdict)
             named = posterior["participant"].isin(list(verdict.participants))
             warming.temper(run, self._sweeper(), np.flatnonzero(named))
-        self._lengthen(verdict)
+        lengths.lengthen(run, verdict)
         return None
-
-    def _lengthen(self, verdict: Verdict) -> None:
-        """Half-way to where the effective draws should be enough."""
-        run = self.run
-        if run.goal >= MOST_DRAWS:
-            run.thin()
-        least = np.nan_to_num(min(verdict.figures["ess"], verdict.figures["tail_ess"]), nan=1)
-        wanted = run.goal * (MIN_ESS / least - 1) / 2
-        run.goal = min(run.goal + ROUND * max(int(wanted // ROUND), 1), MOST_DRAWS)
 
     def _result(self, posterior: xr.Dataset, statistics: xr.Dataset, verdict: Verdict) -> Sampled:
         run, ids = self.run, self.problem.setup.people.ids
@@ -191,7 +148,7 @@ class _Runner:
             "thinning": run.thinning,
             "attempts": run.attempts,
             "backend": self.sampler.backend,
-            "first_sweeps": run.sweeps if self.sampler.draws else FIRST_DRAWS,
+            "first_sweeps": run.sweeps if self.sampler.draws else lengths.FIRST_DRAWS,
             "tempered": [ids[each] for each in run.tuning.tempered],
         }
         groups = {"posterior": posterior, "sample_stats": statistics}

@@ -1,4 +1,4 @@
-"""Warm-up: where chains start, and how a run is tuned again after each window of sweeps."""
+"""Where chains start, and how a run is tuned again from its sweeps so far."""
 
 from dataclasses import replace
 
@@ -9,17 +9,19 @@ from zoo.hierarchy import draws as hierarchy
 from zoo.hierarchy.conditioning import Arranged, by_term, in_order
 from zoo.hierarchy.levels import PARTICIPANTS
 from zoo.hierarchy.structure import Structure
+from zoo.inference.mixing import Mixing
 from zoo.inference.sweeps.chain import Sweeper
 from zoo.inference.sweeps.participants import scores_at
 from zoo.inference.sweeps.peaks import HOT, with_several_peaks
 from zoo.inference.sweeps.state import Position, Run, Tuning
 from zoo.inference.sweeps.sweeping import History
 from zoo.inference.sweeps.tempering import POWERS
-from zoo.inference.sweeps.tuning import evidence_from, population_root
+from zoo.inference.sweeps.tuning import evidence_from, population_root, slow_among
 
 _WINDOWS = (0.1, 0.2, 0.4, 0.75, 1)  # where each ends, as a share of warm-up
 _FIRST_STEP = 0.3
 _HALVINGS = 20
+_HOPELESS_RHAT = 1.5
 _MOST_LESSONS = 300  # draws a chain to learn from
 
 
@@ -89,6 +91,17 @@ def temper_peaked(run: Run, sweeper: Sweeper, rng: np.random.Generator) -> None:
     values, steps = sweeper.values(run.positions[0].point), run.tuning.steps[1:]
     peaked = with_several_peaks(sweeper.heated(1.0), sweeper.heated(HOT), values, steps, rng)
     temper(run, sweeper, peaked)
+
+
+def temper_slow(run: Run, sweeper: Sweeper) -> bool:
+    """Those who have turned out slow. Gives whether any of them had chains at different peaks."""
+    values = run.kept()["values"][..., sweeper.shared :]
+    values = values.reshape(*values.shape[:2], sweeper.people, -1)
+    slow = np.setdiff1d(slow_among(values, run.thinning), run.tuning.tempered)
+    temper(run, sweeper, slow)
+    run.review = int(1.5 * run.sweeps)
+    rhats = [Mixing(x).rhat() for each in slow for x in np.moveaxis(values[:, :, each], 2, 0)]
+    return max(rhats, default=1) > _HOPELESS_RHAT
 
 
 def temper(run: Run, sweeper: Sweeper, people: np.ndarray) -> None:
