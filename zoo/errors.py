@@ -23,6 +23,10 @@ class ConvergenceWarning(UserWarning):
     """A fit failed its verdict, and its numbers should not be trusted."""
 
 
+class NoCheckpointWarning(UserWarning):
+    """A checkpoint was asked of a fit that cannot be resumed."""
+
+
 def warn(message: str, category: type[Warning] = DataWarning) -> None:
     """Warn from the user's own line, however deep in the package we are."""
     warnings.warn(message, category, skip_file_prefixes=(str(Path(__file__).parent),))

@@ -1,5 +1,6 @@
 """Each command gives what its Python call gives."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,14 @@ def test_tables_checks_and_plots_are_those_of_python(run, data):
     run("plot learning_curves trials.csv --measures outcome --along payoff_1 -o curves.svg")
     for name, label in {"check": "Payoff 1", "people": "Spatial", "curves": "Outcome"}.items():
         assert f"<!-- {label} -->" in Path(f"{name}.svg").read_text(encoding="utf-8")
+
+
+def test_only_a_checkpoint_that_was_asked_for_is_missed(run, data):
+    data.query("participant == 1").to_csv("one.csv", index=False)
+    assert "checkpoint" not in run("fit td one.csv --seed 1 -o first.nc").err
+    with warnings.catch_warnings(action="default"):
+        asked = run("fit td one.csv --seed 1 -o second.nc --checkpoint run")
+    assert "No checkpoint is written" in asked.err
 
 
 def test_events_files_are_those_of_python(run, data):

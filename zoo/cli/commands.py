@@ -1,5 +1,6 @@
 """The commands that fit, rank and simulate. Every one checks its output paths before it starts."""
 
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from zoo.api.fitting import can_resume
 from zoo.cli import exports, inputs, outputs, printing, results, studies
 from zoo.cli.exits import Exit, say
 from zoo.cli.inputs import given, keywords
+from zoo.errors import NoCheckpointWarning
 from zoo.families.lookup import family_named
 from zoo.inference.sampler import SAMPLER_SETTINGS
 from zoo.table import checks
@@ -43,6 +45,8 @@ def fit(arguments: Namespace) -> Exit:
     if arguments.output and can_resume(family_named(arguments.model), *how):
         options.setdefault("checkpoint", Path(f"{arguments.output}.checkpoint"))
     with printing.without_verdict_warning():
+        if arguments.checkpoint is None:  # any checkpoint is then our idea, and not the user's
+            warnings.simplefilter("ignore", NoCheckpointWarning)
         result = zoo.fit(arguments.model, data, **options)
     if arguments.output:
         outputs.save_fit(result, arguments.output)

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 import xarray as xr
 
-from zoo.errors import warn
+from zoo.errors import NoCheckpointWarning, warn
 from zoo.hierarchy import draws as hierarchy
 from zoo.hierarchy.levels import PARTICIPANTS
 from zoo.inference import nuts
@@ -31,7 +31,7 @@ def sample(problem: Problem, method: str, sampler: Sampler, seed: int) -> tuple[
         warn(
             "No parameter varies between participants, so this fit is by NUTS, which cannot be "
             "resumed. No checkpoint is written.",
-            UserWarning,
+            NoCheckpointWarning,
         )
     return "nuts", _by_nuts(problem, sampler, seed)
 
