@@ -14,9 +14,8 @@ import pandas as pd
 
 import zoo
 
-TASK_FILES = Path(__file__).parents[2] / "shared" / "data" / "tasks"
 CAN_RUN_ALONE = ["gradients", "accumulators"]
-ON_REAL_TRIALS = [*CAN_RUN_ALONE, "sampling", "large_fits"]
+ON_REAL_TRIALS = [*CAN_RUN_ALONE, "sampling", "correlations", "large_fits"]
 NAMES = [
     *ON_REAL_TRIALS,
     "scaling",
@@ -35,7 +34,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"by default all: {', '.join(NAMES)}")
     parser.add_argument("--trials", type=Path, help="by default, fetched")
-    parser.add_argument("--tasks", type=Path, default=TASK_FILES, help="the files for `tasks`")
+    parser.add_argument("--tasks", type=Path, help="real files for `tasks`, or it simulates")
     parser.add_argument(
         "--alone", action="store_true", help=f"with no peers; for {' and '.join(CAN_RUN_ALONE)}"
     )
@@ -44,8 +43,8 @@ def main():
         parser.error(f"no benchmark is called {unknown.pop()}")
     if given.alone and set(given.names or NAMES) - set(CAN_RUN_ALONE):
         parser.error(f"--alone applies to {' and '.join(CAN_RUN_ALONE)}; name one or both")
-    if "tasks" in (given.names or NAMES) and not given.tasks.is_dir():
-        parser.error("`tasks` needs the files that docs/benchmarks.md lists; name them by --tasks")
+    if given.tasks and not given.tasks.is_dir():
+        parser.error("--tasks takes a folder with the files that docs/benchmarks.md lists")
     with tempfile.TemporaryDirectory() as folder:
         file = given.trials or Path(folder) / "trials.csv"
         for name in given.names or NAMES:

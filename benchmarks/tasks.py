@@ -12,6 +12,7 @@ import zoo
 
 FILES = {"two_step": "twostep_kool2016_daw", "go_nogo": "gng_guitartmasip", "orl": "igt_ahn2014"}
 PEOPLE, TUNE, DRAWS = 30, 300, 700  # which keeps Stan to minutes
+SEEDS = range(1, 8)
 
 
 def smallest_ess(draws):
@@ -31,7 +32,7 @@ def effective_draws(model, trials):
     )
     zoo.fit(model, trials, seed=0, cores=1, progress=False)  # so that compiling is not counted
     rates = []
-    for seed in (1, 2, 3):
+    for seed in SEEDS:
         began = time.process_time()
         fit = zoo.fit(model, trials, seed=seed, cores=1, progress=False)
         spent = time.process_time() - began
@@ -41,6 +42,8 @@ def effective_draws(model, trials):
     gaps = (ours.mean((0, 1)) - theirs.mean((0, 1))) / ours.std((0, 1))
     return {
         "ESS a second": rate,
+        "least": min(rates),
+        "most": max(rates),
         "Stan's ESS": ess,
         "Stan's seconds": seconds,
         "ESS ratio": rate * seconds / ess,
@@ -49,8 +52,20 @@ def effective_draws(model, trials):
     }
 
 
+def simulated(model):
+    """People who vary about the priors' means."""
+    design, rng, truth = zoo.datasets.design(model, PEOPLE), np.random.default_rng(1), {}
+    for each in zoo.card(model).parameters:
+        if each.default is None:
+            own = rng.normal(each.prior.mean, each.prior.spread, PEOPLE)
+            truth[each.name] = dict(enumerate(each.transform.to_natural(own), start=1))
+    return zoo.simulate(model, design, truth, seed=1)
+
+
 def run(folder):
+    """Without a folder of the real files, the trials are simulated."""
     for model, name in FILES.items():
-        trials = zoo.read(folder / f"{name}.csv")
+        trials = simulated(model) if folder is None else zoo.read(folder / f"{name}.csv")
         few = trials[trials.participant.isin(trials.participant.unique()[:PEOPLE])]
-        yield {"model": model} | gradients(model, trials) | effective_draws(model, few)
+        subject = {"model": model, "data": "simulated" if folder is None else name}
+        yield subject | gradients(model, trials) | effective_draws(model, few)
