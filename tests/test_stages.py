@@ -382,3 +382,13 @@ def test_hand_angles_of_the_wrong_sign_or_origin_are_refused():
         zoo.fit("two_rate", data.assign(hand_angle=flipped))
     with pytest.raises(zoo.DataError, match="starts far from the target"):
         zoo.fit("two_rate", data.eval("hand_angle = hand_angle + 90"))
+
+
+def test_the_second_stages_errors_have_their_plain_names():
+    data = simulated("two_step")
+    latents = zoo.latents(zoo.fit("two_step", data, method="map", seed=1))
+    assert latents.notna().any().all()
+    second = latents.decision_2_value_chosen
+    np.testing.assert_allclose(latents.prediction_error, data.outcome - second)
+    model_free = np.where(data.choice == 1, latents.model_free_1, latents.model_free_2)
+    np.testing.assert_allclose(latents.stage_error, second - model_free)

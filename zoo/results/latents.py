@@ -1,6 +1,6 @@
 """`zoo.latents`: what the model had in mind on each trial."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -30,8 +30,8 @@ def latents(
     in scaled outcome units. `_1`, `_2` and so on follow `option_1`, `option_2`, or else the
     order of the choice labels. Prediction errors are empty on trials that taught nothing.
     Where a row has several decisions, the later ones begin with `decision_2_` and so on; with
-    more than four, only the first and the `last_` are given. `zoo.write_events` writes them as
-    BIDS files.
+    more than four, only the first and the `last_` are given. A quantity that the first decision
+    never has keeps its plain name. `zoo.write_events` writes them as BIDS files.
 
     Args:
         fit: A fit of a trial model.
@@ -88,16 +88,21 @@ def quantities_of(fit: xr.DataTree, problem: Problem, draws: int) -> pd.DataFram
     return pd.concat(parts, axis=1)
 
 
-def _by_row(quantities: pd.DataFrame, decisions: Decisions) -> Iterator[pd.DataFrame]:
+def _by_row(quantities: pd.DataFrame, decisions: Decisions) -> list[pd.DataFrame]:
     """Each row's first decision, and then its later ones under names of their own."""
     first, counts = decisions.first, np.bincount(decisions.row)
-    yield quantities.iloc[first]
-    if counts.max() > _MOST_NUMBERED:
-        yield quantities.iloc[first + counts - 1].add_prefix("last_")
-        return
-    for later in range(1, counts.max()):
-        part = quantities.reindex(np.where(later < counts, first + later, -1))
-        yield part.add_prefix(f"decision_{later + 1}_")
+    later = {"last_": first + counts - 1}
+    if counts.max() <= _MOST_NUMBERED:
+        numbers = range(1, counts.max())
+        later = {f"decision_{x + 1}_": np.where(x < counts, first + x, -1) for x in numbers}
+    plain, parts = quantities.iloc[first].reset_index(drop=True), []
+    for prefix, rows in later.items():
+        part = quantities.reindex(rows).reset_index(drop=True)
+        # As for the prediction error, where only the second stage has an outcome.
+        new = plain.columns[plain.isna().all() & part.notna().any()]
+        plain[new] = part[new]
+        parts.append(part.drop(columns=new).add_prefix(prefix))
+    return [plain, *parts]
 
 
 def _statistics(values: np.ndarray) -> np.ndarray:
