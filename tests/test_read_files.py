@@ -382,3 +382,13 @@ def test_random_tables_come_back_exactly_in_any_dialect(seed, read):
         quoting=int(rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
     )
     pd.testing.assert_frame_equal(read(text.getvalue()), table, check_exact=True)
+
+
+def test_the_notes_of_a_subset_say_that_their_counts_are_of_the_whole():
+    raw = pd.DataFrame({"participant": np.repeat([1, 2], 30), "choice": np.arange(60) % 2})
+    with pytest.warns(zoo.DataWarning, match="Treated 2 trials"):
+        whole = zoo.read(raw.assign(rt=np.r_[np.linspace(0.4, 1, 58), 0, 0]))
+    assert zoo.read(whole).attrs == whole.attrs
+    part = zoo.read(whole.query("participant == 1"))
+    assert part.attrs["notes"][-1] == "The notes so far are of 60 rows, which then became 30."
+    assert zoo.read(part).attrs == part.attrs

@@ -67,6 +67,8 @@ def read(
     attrs, table.attrs = table.attrs, {}
     applied = dict(attrs.get("read_options", {}))
     notes.sentences[:0] = _as_list(attrs.get("notes", []))
+    if notes.sentences and (before := attrs.get("noted_rows", len(table))) != len(table):
+        notes.add(f"The notes so far are of {before:,} rows, which then became {len(table):,}.")
     pending = {
         ours: theirs
         for ours, theirs in (columns or {}).items()
@@ -126,6 +128,8 @@ def read(
 
     applied |= {f"column {ours}": theirs for ours, theirs in pending.items()}
     table.attrs = {**attrs, "notes": notes.sentences}
+    if any(character.isdigit() for character in "".join(notes.sentences)):
+        table.attrs["noted_rows"] = len(table)  # pandas hands the notes on to any subset
     if applied:
         table.attrs["read_options"] = applied
     return table
