@@ -10,6 +10,14 @@ import pytest
 from zoo.cli.exits import guarded
 
 
+def test_a_reader_that_stops_early_gets_no_complaint():
+    with subprocess.Popen(
+        [sys.executable, "-m", "zoo", "models"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b"" and process.wait() == 5
+
+
 def test_a_signal_that_is_swallowed_or_disguised_still_interrupts(capsys):
     class Finalised:
         def __del__(self):

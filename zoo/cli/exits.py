@@ -1,5 +1,6 @@
 """How a command ends: errors become one line and an exit code, and signals unwind it."""
 
+import os
 import signal
 import sys
 import threading
@@ -44,6 +45,10 @@ def guarded(command: Callable[[], int], *, traceback: bool) -> int:
     try:
         with _plain_warnings(), _signals_raise(received):
             code = command()
+            sys.stdout.flush()
+    except BrokenPipeError:  # The reader has enough, as in `zoo table ... | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for Python's last flush
+        return int(Exit.FILE)
     except (Exception, KeyboardInterrupt) as error:
         if isinstance(error, KeyboardInterrupt):
             received.append(signal.SIGINT)

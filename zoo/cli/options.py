@@ -107,7 +107,12 @@ def add_reading(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("reading the table")
     add_pairs(group, "--column", "columns", "OURS=YOURS", str, "as in participant=subj")
     group.add_argument("--rt-unit", choices=["s", "ms"], help="default: s")
-    group.add_argument("--upper", type=label, metavar="CHOICE", help="the upper boundary's choice")
+    group.add_argument(
+        "--upper",
+        type=label,
+        metavar="CHOICE",
+        help="of two choices, the one that is 1, or the upper boundary",
+    )
     for flag, kind, form, meaning in (
         ("--missed-rt", float, "X", "an RT that marks a missed trial"),
         ("--missed-choice", str, "CHOICE", "a choice that marks a missed trial"),

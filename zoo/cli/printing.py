@@ -61,7 +61,7 @@ def fit(result: xr.DataTree) -> str:
 
 def table(frame: pd.DataFrame) -> str:
     def number(value: float) -> str:
-        return f"{value:.2e}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+        return f"{value:.2e}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
 
     labelled = frame.index.name is not None
     return frame.rename_axis(None).to_string(index=labelled, float_format=number)

@@ -50,6 +50,10 @@ class Card:
         for attribute in ("columns", "observed", "streams"):
             _require_names("task", attribute, getattr(self.task, attribute), fewest=0)
 
+    def __repr__(self) -> str:
+        names = ", ".join(each.name for each in self.parameters)
+        return f"<Card {self.name!r}: {self.description or 'no description'}. Parameters: {names}>"
+
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         """The rule's parameters, then the response's."""

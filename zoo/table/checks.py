@@ -13,13 +13,14 @@ _SLOWEST_MEDIAN_RT = 30
 
 
 def require_columns(table: pd.DataFrame, names: Iterable[str], purpose: str) -> None:
-    for name in names:
-        if name not in table:
-            raise DataError(
-                f"Column {name!r} is missing, and {purpose} needs it. The table has "
-                f"{', '.join(map(str, table.columns))}. Add it, or map yours with "
-                f"columns={{{name!r}: ...}}."
-            )
+    if missing := [name for name in dict.fromkeys(names) if name not in table]:
+        name, *others = missing
+        too = f" Also missing: {', '.join(map(repr, others))}." if others else ""
+        raise DataError(
+            f"Column {name!r} is missing, and {purpose} needs it. The table has "
+            f"{', '.join(map(str, table.columns))}. Add it, or map yours with "
+            f"columns={{{name!r}: ...}}.{too}"
+        )
 
 
 def require_filled(table: pd.DataFrame, name: str) -> None:

@@ -28,6 +28,8 @@ def require_codes(table: pd.DataFrame, name: str, codes: Sequence[int], meaning:
         column = table[name].astype(object)
         wrong = (column.notna() & ~column.isin(list(codes))).to_numpy()
         remedy = f"Use {meaning}, and leave it empty where there was none."
+        if name == "choice" and list(codes) == [0, 1]:
+            remedy += " For two other labels, give `upper=` the one that stands for 1."
         refuse_rows(table, wrong, name, "has a value that this task cannot have", remedy)
     return checks.numbers(table, name)
 
