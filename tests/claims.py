@@ -158,15 +158,18 @@ def _covariance(claims):
     if "group_term" in posterior:
         rows = zoo.effects(claims.fit, "participant_sd").query("group != ''")
         common = posterior["participant_sd"].sel(varying_term=labels(rows)).values
+        sentences = set()
         for name, groups in rows.groupby("parameter")["group"]:
             listed = re.escape("; ".join(groups.unique()))
             found = re.search(
-                rf"SDs of {name} .*? group \({listed}\).*? SD of {NUMBER}", claims.rest
+                rf"SDs of [\w, ]*\b{name}\b.*? group \({listed}\).*? SD of {NUMBER}", claims.rest
             )
             median = common.reshape(-1, len(rows))
             stated = stats.lognorm.logpdf(draws["participant_group_sd"], float(found[1]), 0, median)
             np.testing.assert_allclose(stated.sum(1), logs["participant_group_sd"])
-            claims.quote(found[0])
+            sentences.add(found[0])
+        for sentence in sentences:
+            claims.quote(sentence)
 
 
 def _learning(claims):
@@ -190,10 +193,11 @@ def _learning(claims):
     if "from a starting value of" in starts:
         claims.hold("from a starting value of #", claims.options["initial_value"])
     for start in starts.split("; "):
-        found = re.fullmatch(rf"(so each option's )?(\w+) was {NUMBER}(.*)", start)
+        found = re.fullmatch(rf"(so each option's )?([\w, ]+) (?:was|were) {NUMBER}(.*)", start)
         if found:
             in_outcome_units = found[1] or found[4]
-            values = first.filter(regex=rf"^{found[2]}(_\d+)?$")
+            names = re.sub(", | and ", "|", found[2])
+            values = first.filter(regex=rf"^({names})(_\d+)?$")
             assert not values.empty, start
             values = values.stack().dropna() * (scale if in_outcome_units else 1)
             np.testing.assert_allclose(values, float(found[3]), rtol=1e-5, atol=1e-9, err_msg=start)

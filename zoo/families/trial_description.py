@@ -215,10 +215,12 @@ class TrialDescription:
                 f"prior, within each of these sets of terms: {sets}. Others were taken as zero."
             )
         groups = pd.DataFrame(terms.get("group_terms"), columns=["parameter", "group"])
-        for name, own in groups.drop_duplicates().groupby("parameter", sort=False)["group"]:
+        listed = groups.drop_duplicates().groupby("parameter", sort=False)["group"].agg("; ".join)
+        for own, alike in listed.groupby(listed, sort=False):
             yield (
-                f"The SDs of {name} were estimated for each group ({'; '.join(own)}), with their "
-                f"logarithms normal about that of a common SD, with an SD of {GROUP_SCATTER:g}."
+                f"The SDs of {in_words(list(alike.index))} were estimated for each group ({own}), "
+                "with their logarithms normal about that of a common SD, with an SD of "
+                f"{GROUP_SCATTER:g}."
             )
 
 

@@ -1,5 +1,6 @@
 """What a problem says about how its rule was set up, for a fit's notes and its methods."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -88,17 +89,19 @@ def _starts(setup: Setup, rule: Rule, units: Units) -> Iterator[str]:
         return f"the parameter {start}" if isinstance(start, str) else f"{start:g}"
 
     declared = {**rule.vectors(has_choice=setup.card.has_choice), **rule.shared}
-    sketch = setup.card.sketch
+    sketch, alike = setup.card.sketch, defaultdict(list)
     for name, graph in sketch.learner.initial.items():
-        reads = sketch.read_by([graph])
         if graph.name == "initial_context":
-            yield f"{name} was {units.initial_context:g} in the outcomes' units"
+            start = f"{units.initial_context:g} in the outcomes' units"
         elif name in declared:
-            yield f"{name} was {described(declared[name])}"
-        elif "initial_value" in reads:
-            yield f"{name} was set by the rule from a starting value of {initial}"
+            start = described(declared[name])
+        elif "initial_value" in sketch.read_by([graph]):
+            start = f"set by the rule from a starting value of {initial}"
         else:
-            yield f"{name} was set by the rule"
+            start = "set by the rule"
+        alike[start].append(name)
+    for start, names in alike.items():
+        yield f"{in_words(names)} {'were' if len(names) > 1 else 'was'} {start}"
 
 
 @compiling()
