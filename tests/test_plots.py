@@ -175,7 +175,7 @@ def test_contrasts_correlations_and_bayes_factors_draw_their_tables(data):
     assert r"pay: $x$ - $\frac$" in drawn_texts(plots.contrasts(fit))
     (log_bf,), figure = zoo.effects(fit)["log_bf"].dropna(), plots.bayes_factors(fit)
     assert figure.axes[0].lines[0].get_xdata().tolist() == [log_bf]
-    assert "Learning rate, chosen: pay" in drawn_texts(figure)
+    assert "Learning rate: pay" in drawn_texts(figure)
     logs = np.log(10) * np.array([400.5, -4.5, 1])
     models = pd.DataFrame({"terms": list("abc"), "log_bf": logs, "note": ["", "", "lower bound"]})
     texts = drawn_texts(plots.bayes_factors(models.assign(error=0.0)))
@@ -296,7 +296,7 @@ def test_recovery_puts_the_truth_on_the_x_axis(optimised):
     points, row = result.estimates.query(own), result.summary.query(own).iloc[0]
     np.testing.assert_array_equal(axes.lines[0].get_xydata(), points[["true", "estimate"]])
     figures = f"r = {row['pooled_correlation']:.2f}, within {row['correlation']:.2f}"
-    assert axes.get_title() == f"Learning rate, chosen\n{figures}"
+    assert axes.get_title() == f"Learning rate\n{figures}"
     assert len(plots.recovery(result, level="population").axes) == 3
 
 

@@ -92,7 +92,7 @@ def test_power_is_that_of_python(run, data):
             progress=False,
         )
     pd.testing.assert_frame_equal(pd.read_parquet("each.parquet"), expected.estimates)
-    assert "Learning rate, chosen: group" in Path("power.svg").read_text(encoding="utf-8")
+    assert "Learning rate: group" in Path("power.svg").read_text(encoding="utf-8")
 
 
 def test_fit_gives_what_python_gives(run):

@@ -11,8 +11,9 @@ import xarray as xr
 from zoo import record
 from zoo.checks.course import Along, column_along, position_label
 from zoo.checks.distributions import QUANTILES, TRIAL_BINS, checked_quantiles
+from zoo.checks.groups import Statistics, between_participants
 from zoo.checks.named import named_models, same_trials
-from zoo.checks.reduction import OwnStatistics, Statistics, Wanted
+from zoo.checks.reduction import OwnStatistics, Wanted
 from zoo.checks.result import TAKEN, VALUES, Check, Display
 from zoo.errors import require_count
 from zoo.families.lookup import family_of
@@ -64,6 +65,7 @@ def check(
         fits: A fit, or several of the same trials, in a list or by name.
         by: The columns that define conditions. By default the factors in the fits' formulas and
             any of `valence`, `feedback`, `condition` and `group`; failing those, `context`.
+            A column named here that lies between participants also splits a task's signature.
         along: A column for the curves to run along, in place of the trial's position; or a named
             Series with the index of `zoo.trials(fit)`. Replications keep its observed values, so
             it must not follow from behaviour.
@@ -85,8 +87,9 @@ def check(
     if statistics is not None and not isinstance(statistics, Mapping):
         raise TypeError("`statistics` is a dict of functions, by name.")
     column = column_along(table, along)
-    by = conditions_of(by, table, named, column)
-    wanted = Wanted(by, require_count("bins", bins), shares, correct, column)
+    is_given, by = by is not None, conditions_of(by, table, named, column)
+    groups = between_participants(table, by) if is_given else []
+    wanted = Wanted(by, require_count("bins", bins), shares, correct, column, groups)
     along = None if column is None else str(column.name)
     if behaviour := [name for name in wanted.columns if name in _BEHAVIOUR]:
         raise ValueError(f"{behaviour[0]!r} differs between replications; use it in `statistics`.")

@@ -1,15 +1,15 @@
 """Turns behaviour into the statistics that `zoo.check` compares, a batch at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from zoo.checks.course import course_of
 from zoo.checks.distributions import RT_BINS, Distributions, Key, without_unplaced
+from zoo.checks.groups import Statistics, labelled
 from zoo.checks.habits import Habits
 from zoo.checks.measures import Cells, StandardErrors, compared
 from zoo.checks.misfits import slowing_of_errors, symptoms
@@ -17,10 +17,8 @@ from zoo.checks.scoring import Scoring
 from zoo.errors import warn
 from zoo.simulation.behaviour import Behaviour
 from zoo.spec.response import Misfit
-from zoo.table.factors import as_text
 from zoo.tasks.summaries import Pattern
 
-type Statistics = Mapping[str, Callable[[pd.DataFrame], Any]]
 type Tables = dict[str, list[pd.DataFrame]]
 
 
@@ -31,6 +29,7 @@ class Wanted:
     quantiles: np.ndarray
     correct: str | None = None  # the column with each trial's correct option
     along: pd.Series | None = None  # what curves run along, if not the trial's position
+    groups: list[str] = field(default_factory=list)  # those of `by` that split the signature
 
     @property
     def columns(self) -> list[str]:
@@ -127,7 +126,7 @@ class OwnStatistics:
 
     def add(self, table: pd.DataFrame) -> None:
         if not self.errors:
-            self.errors = {x: _labelled(y.standard_errors(table)) for x, y in self.patterns.items()}
+            self.errors = {x: labelled(y.standard_errors(table)) for x, y in self.patterns.items()}
         for name, function in self.functions.items():
             try:
                 value = function(table.copy(deep=False))
@@ -139,8 +138,7 @@ class OwnStatistics:
                 ) from error
             if not isinstance(value, pd.Series | Mapping) and np.ndim(value):
                 raise TypeError(f"The statistic {name!r} must return a number or a Series.")
-            series = pd.Series(value if isinstance(value, pd.Series | Mapping) else {"": value})
-            self.found[name].append(_labelled(series))
+            self.found[name].append(labelled(value))
 
     def observed(self) -> Iterator[pd.DataFrame]:
         """Each statistic's labels, with their observed values and standard errors."""
@@ -160,7 +158,3 @@ class OwnStatistics:
                     "column that you derived from behaviour, derive that inside the function."
                 )
             yield compared(table[["statistic", "label"]], values.to_numpy(), table["observed_se"])
-
-
-def _labelled(series: pd.Series) -> pd.Series:
-    return series.astype(float).set_axis(list(map(as_text, series.index)))

@@ -9,6 +9,7 @@ import xarray as xr
 from zoo.checks import reduction
 from zoo.checks.answers import answers_of
 from zoo.checks.course import left_out
+from zoo.checks.groups import for_each_group
 from zoo.checks.reduction import OwnStatistics, Tables, Wanted
 from zoo.checks.scoring import Scoring
 from zoo.problem.setup import behaviour_columns
@@ -51,7 +52,7 @@ def check_trials(
         }
         own.advice = _ONE_STEP_AHEAD
     else:
-        own.include(setup.card.task.signature)
+        own.include(for_each_group(setup.card.task.signature, wanted.groups))
 
     def shown_to_the_users_statistics() -> Iterator[Behaviour]:
         own.add(setup.table.assign(**history))

@@ -16,14 +16,14 @@ from zoo.inference.stored import coefficient_draws, spaced_draws
 from zoo.inference.verdict import diagnose
 from zoo.intervals import central_interval
 from zoo.plots import labels, people, style
-from zoo.plots.words import Words, readable, with_unit
+from zoo.plots.words import Words, name_and_term, readable, sentence, with_unit
 from zoo.results import correlations, statistics
 from zoo.results.rebuilt import uncompiled_problem
 from zoo.results.reliability import level_weights, reliability
 from zoo.table.factors import as_text, is_factor
 
 _DRAWS = 1000
-_SHRUNK = "Points: posterior means, with 95% intervals. They are shrunk, so do not correlate them."
+_SHRUNK = "Points: estimates, with 95% intervals. They are shrunk, so do not correlate them."
 
 
 def score(
@@ -60,7 +60,9 @@ def score(
             found[rows["first"][place]] = statistics.of_draws(draws[:, [place]]).iloc[0]
     free = [name for name in family.summary(fit).index if name in table]
     modelled = list(dict.fromkeys(label.partition("[")[0] for label in found))
-    names = labels.chosen(parameters or modelled or None, free, "parameters")
+    names = labels.chosen(
+        parameters or modelled or labels.of_everyone(table, free), free, "parameters"
+    )
     figure, panels = style.panels(len(names), width=3.4, height=2.8)
     for axes, name in zip(panels, names, strict=True):
         if sampled:
@@ -71,7 +73,7 @@ def score(
         if words.is_logged(name) and style.spans_decades(table[name]):
             style.logged(axes.yaxis)
         own = [
-            _stated("r" if label == name else f"{words.name(label)}: r", each)
+            _stated("r" if label == name else f"{sentence(name_and_term(label)[1])}: r", each)
             for label, each in found.items()
             if label.partition("[")[0] == name
         ]
@@ -112,9 +114,10 @@ def retest(
             parameter.transform.to_natural((coefficients * weights[name][x]).sum(-1)) for x in pair
         )
         bars: dict[str, Any] = {"color": people.colours(groups), "alpha": 0.2, "linewidth": 1}
-        axes.hlines(second.mean(0), *central_interval(first), **bars)
-        axes.vlines(first.mean(0), *central_interval(second), **bars)
-        _points(axes, first.mean(0), second.mean(0), groups)
+        before, after = np.split(statistics.own_centres(np.hstack([first, second])[None]), 2)
+        axes.hlines(after, *central_interval(first), **bars)
+        axes.vlines(before, *central_interval(second), **bars)
+        _points(axes, before, after, groups)
         style.diagonal(axes)
         unit = "share of its room" if parameter.width_of else words.unit(name)
         along, up = (with_unit(f"{readable(factor)}: {as_text(x)}", unit) for x in pair)

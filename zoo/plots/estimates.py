@@ -121,7 +121,8 @@ def participants_figure(
     population = family.summary(fit)
     words = Words.of(fit)
     free = [name for name in population.index if name in table]
-    names = labels.chosen(parameters, free, "parameters")
+    asked = labels.of_everyone(table, free) if parameters is None else parameters
+    names = labels.chosen(asked, free, "parameters")
     groups = people.groups(fit, by)
     named = len(table) <= _MOST_NAMED
     sampled = is_sampled(fit)
@@ -164,5 +165,5 @@ def participants_figure(
     people.legend(figure, groups, by)
     if crosses:
         meaning += " Crosses: at a bound."
-    style.caption(figure, meaning + labels.caution(verdict))
+    style.caption(figure, meaning + labels.median_note(table, names) + labels.caution(verdict))
     return figure

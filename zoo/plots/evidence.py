@@ -97,7 +97,8 @@ def bayes_factors(tested: xr.DataTree | pd.DataFrame) -> Figure:
 
 def _rows(table: pd.DataFrame, words: Words) -> pd.Series:
     if "parameter" in table:
-        return (table["parameter"] + "[" + table["term"] + "]").map(words.name)
+        names = (table["parameter"] + "[" + table["term"] + "]").map(words.name)
+        return (names + "\n" + table.get("contrast", "")).str.strip()
     if "term" not in table and "terms" not in table:
         raise TypeError("For the result of zoo.compare, use zoo.plots.comparison.")
     names = table["term" if "term" in table else "terms"]

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from zoo import record
-from zoo.api.checking import check
+from zoo.api.checking import check, conditions_of
+from zoo.checks.groups import between_participants, for_each_group
 from zoo.checks.reduction import OwnStatistics
 from zoo.checks.result import VALUES, Check
 from zoo.plots import style, words
@@ -65,7 +66,7 @@ def predictive(fits: Any, kind: str | None = None, **options: Any) -> Figure:
     return figure
 
 
-def signature(data: Any, model: str | Card | None = None) -> Figure:
+def signature(data: Any, model: str | Card | None = None, *, by: str | None = None) -> Figure:
     """The patterns by which the field judges a task's data, which need no fit.
 
     >>> zoo.plots.signature(data, "two_step")
@@ -73,6 +74,7 @@ def signature(data: Any, model: str | Card | None = None) -> Figure:
     Args:
         data: A fit, or anything that `zoo.read` takes.
         model: Any model of the task. By default the fit's own.
+        by: A column, such as a group, with one value for each participant.
     """
     is_fit = isinstance(data, xr.DataTree)
     if model is None and not is_fit:
@@ -80,7 +82,10 @@ def signature(data: Any, model: str | Card | None = None) -> Figure:
     card = card_of(model or data)
     table, _ = card.task.adopt(record.trials(data) if is_fit else read(data))
     checks.require_columns(table, ["participant", *card.columns], f"the model {card.name!r}")
-    own = OwnStatistics(card.task.signature)
+    groups = conditions_of([] if by is None else by, table, {})
+    if between_participants(table, groups) != groups:
+        raise ValueError(f"`by` must have one value for each participant, unlike {by!r}.")
+    own = OwnStatistics(for_each_group(card.task.signature, groups))
     own.add(table)
     if not (parts := list(own.observed())):
         raise ValueError("This task has no signature in these trials. Use learning_curves.")

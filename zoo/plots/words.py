@@ -25,7 +25,6 @@ LABELS = {
     "How far an easy choice lowers the threshold": "Conflict on threshold",
     "How far the cue's value adds to the go": "Pavlovian bias",
     "How fast the norm adapts": "Learning rate",
-    "Learning rate": "Learning rate",
     "Learning rate for gains": "Learning rate, gains",
     "Learning rate for hits": "Learning rate, hits",
     "Learning rate for losses": "Learning rate, losses",
@@ -34,7 +33,6 @@ LABELS = {
     "Learning rate for news against the choice made": "Learning rate, disconfirming",
     "Learning rate for news that favours the choice made": "Learning rate, confirming",
     "Learning rate for positive prediction errors": "Learning rate, positive errors",
-    "Learning rate for the chosen deck": "Learning rate",
     "Learning rate for the chosen option": "Learning rate, chosen",
     "Learning rate for the context value": "Learning rate, context",
     "Learning rate for the hit probability": "Learning rate, probability",
@@ -88,6 +86,12 @@ def response(name: str) -> str:
     return f"{name} responses" if judged else f"choice {name}"
 
 
+def name_and_term(label: str) -> tuple[str, str]:
+    """`alpha[visit[first]]` gives "alpha" and "visit first"."""
+    name, _, term = label.removesuffix("]").partition("[")
+    return name, re.sub(r"\[([^][]*)\]", r" \1", term)
+
+
 def with_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit else name
 
@@ -108,11 +112,12 @@ class Words:
 
     def name(self, label: str) -> str:
         """Of a parameter, or of one of its terms, as in `alpha[group]`."""
-        name, _, term = label.removesuffix("]").partition("[")
+        name, term = name_and_term(label)
         meaning = self.parameters[name].meaning if name in self.parameters else ""
         is_ours = any((name, meaning) == (each.name, each.meaning) for each in built_in())
         plain = meaning if 0 < len(meaning) <= _SHORT_MEANING and not is_ours else readable(name)
-        words = LABELS.get(meaning, plain)
+        is_the_rate = is_ours and name == "alpha" and meaning.startswith("Learning rate")
+        words = "Learning rate" if is_the_rate else LABELS.get(meaning, plain)
         return f"{words}: {term}" if term else words
 
     def unit(self, name: str) -> str:

@@ -19,6 +19,7 @@ from zoo.parameters.parameter import Parameter
 from zoo.recovery import refitting
 from zoo.recovery.refitting import Fitter, Origin
 from zoo.results import tables as results
+from zoo.results.statistics import own_centres
 from zoo.simulation.sources import Learners
 from zoo.simulation.study import Model, Study
 
@@ -179,7 +180,8 @@ def _replicate(
     fit, verdict = fitter(study, refitting.simulated(study, coefficients, data_seed), fit_seed)
     posterior, sampled, parts = fit["posterior"].to_dataset(), record.is_sampled(fit), []
     for name, true in truth["participant"].items():
-        found = _of_draws(posterior[name].values, true)
+        draws = posterior[name].values
+        found = _of_draws(draws, true).assign(estimate=own_centres(draws))
         found = found if sampled else found[["true", "estimate"]]
         parts.append(found.assign(level="participant", parameter=name, participant=found.index))
     for level in [x for x in truth if x == "population" or (x in _SPREADS and x in posterior)]:

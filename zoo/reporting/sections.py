@@ -9,7 +9,7 @@ from zoo.comparison.result import Comparison
 from zoo.families.lookup import family_of
 from zoo.families.meanings import effects_meaning, summary_meaning
 from zoo.plots.estimates import effects_figure, participants_figure
-from zoo.plots.labels import reference_note
+from zoo.plots.labels import median_note, reference_note
 from zoo.reporting.blocks import (
     Block,
     Heading,
@@ -74,7 +74,8 @@ def estimates(subject: Subject) -> Iterator[Block]:
     yield from attempt("The Bayes factors", tables, description.evidence)
     if "estimates" in family.tables:
         yield image("Each participant's estimates", participants_figure(fit, subject.verdict))
-        yield by_participant("Each participant's estimates", family.estimates(fit))
+        own = family.estimates(fit)
+        yield by_participant(f"Each participant's estimates.{median_note(own, own)}", own)
 
 
 def _contrasts(subject: Subject) -> Iterator[Block]:

@@ -7,6 +7,21 @@ from scipy import stats
 from zoo.intervals import central_interval, t_margin
 
 
+def has_long_tail(draws: np.ndarray) -> bool:
+    """Whether a few draws would make somebody's mean. Shaped (chains, draws, participants).
+
+    A person who always chose the same can have a rate that is known only to within decades.
+    """
+    ordered = np.sort(draws.reshape(-1, draws.shape[-1]), 0)
+    largest = ordered[len(ordered) - len(ordered) // 100 :]
+    return bool(((ordered[0] > 0) & (largest.sum(0) > ordered.sum(0) / 3)).any())
+
+
+def own_centres(draws: np.ndarray) -> np.ndarray:
+    """Each participant's posterior mean; or, if anybody has a long tail, each one's median."""
+    return np.median(draws, (0, 1)) if has_long_tail(draws) else draws.mean((0, 1))
+
+
 def of_draws(draws: np.ndarray) -> pd.DataFrame:
     """A row for each quantity, from (..., quantities)."""
     flat = draws.reshape(-1, draws.shape[-1])

@@ -12,7 +12,14 @@ from zoo.hierarchy.levels import PARTICIPANTS
 from zoo.inference.migration import options_of
 from zoo.intervals import central_interval
 from zoo.record import is_sampled, recorded
-from zoo.results.statistics import mean_of_people, median_of_people, of_draws, with_sign
+from zoo.results.statistics import (
+    has_long_tail,
+    mean_of_people,
+    median_of_people,
+    of_draws,
+    own_centres,
+    with_sign,
+)
 
 _LEVELS = ("population", "experiment", "participant", "participant_sd", "experiment_sd")
 _KEYS = ["parameter", "term"]
@@ -85,8 +92,10 @@ def estimates(fit: xr.DataTree) -> pd.DataFrame:
     """One row for each participant."""
     posterior = fit["posterior"].dataset
     columns: dict[str, Any] = {}
+    medians = []
     for name, draws in _own_values(fit):
-        columns[name] = draws.mean((0, 1))
+        columns[name] = own_centres(draws)
+        medians += [name] * has_long_tail(draws)
         if is_sampled(fit):
             columns[f"{name}_lower"], columns[f"{name}_upper"] = _interval(draws)
     if not is_sampled(fit):
@@ -99,7 +108,9 @@ def estimates(fit: xr.DataTree) -> pd.DataFrame:
             columns[name] = optimum[name].values
         bounded = optimum["at_bound"].values
         columns["at_bound"] = [", ".join(terms[row]).replace("[Intercept]", "") for row in bounded]
-    return pd.DataFrame(columns, pd.Index(posterior["participant"].values, name="participant"))
+    table = pd.DataFrame(columns, pd.Index(posterior["participant"].values, name="participant"))
+    table.attrs["medians"] = medians
+    return table
 
 
 def _own_values(fit: xr.DataTree) -> Iterator[tuple[str, np.ndarray]]:
