@@ -155,7 +155,9 @@ def test_a_comparison_with_and_without_its_fits(data, optimised, tmp_path):
     fits = {"<b>": optimised, "_b": other}
     result = zoo.compare(fits, "bic")
     alone = Page(zoo.report(result, tmp_path / "alone.html"))
-    assert result.statement.splitlines()[0] in alone.text[""]
+    method, conclusion, *_ = result.statement.splitlines()
+    assert "lear winner" in conclusion
+    assert alone.text[""].index(conclusion) < alone.text[""].index(method)
     assert alone.row("<b>")[1] == f"{result.loc['<b>', 'bic']:,.3f}"
     assert "Pass them as fits=" in alone.text["Methods"]
     whole = Page(zoo.report(result, tmp_path / "whole.html", fits=fits, draws=5, by="valence"))

@@ -130,10 +130,10 @@ def _of_fit(fit: xr.DataTree, checking: Mapping[str, Any]) -> _Page:
 def _of_comparison(
     result: Comparison, fits: Mapping[str, xr.DataTree], checking: Mapping[str, Any]
 ) -> _Page:
-    answer, *details = result.statement.splitlines()
+    method, answer, *details = result.statement.splitlines()
     lead: list[Block] = [
         convergence_of_several(result["ok"].to_dict()),
-        Finding("Which model is best?", answer, "plain", details),
+        Finding("Which model is best?", answer, "plain", details, method),
     ]
     subjects = {name: subject_of(fit) for name, fit in fits.items()}
     predictions: Iterable[Block] = []
