@@ -41,6 +41,8 @@ def table(arguments: Namespace) -> Exit:
     found = getattr(zoo, arguments.name)(fit, **options)
     if arguments.name in ("latents", "trials"):  # Their index is the input's, and says nothing.
         found = found.reset_index(drop=True)
+    if medians := found.attrs.get("medians"):
+        say(f"these are posterior medians, and not means: {', '.join(medians)}")
     if arguments.output:
         outputs.save_table(found, arguments.output)
     else:

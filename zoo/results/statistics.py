@@ -12,9 +12,10 @@ def has_long_tail(draws: np.ndarray) -> bool:
 
     A person who always chose the same can have a rate that is known only to within decades.
     """
-    ordered = np.sort(draws.reshape(-1, draws.shape[-1]), 0)
-    largest = ordered[len(ordered) - len(ordered) // 100 :]
-    return bool(((ordered[0] > 0) & (largest.sum(0) > ordered.sum(0) / 3)).any())
+    flat = draws.reshape(-1, draws.shape[-1])
+    usual = len(flat) - len(flat) // 100
+    largest = np.partition(flat, usual - 1, 0)[usual:]
+    return bool(((flat.min(0) > 0) & (largest.sum(0) > flat.sum(0) / 3)).any())
 
 
 def own_centres(draws: np.ndarray) -> np.ndarray:

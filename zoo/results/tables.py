@@ -95,7 +95,8 @@ def estimates(fit: xr.DataTree) -> pd.DataFrame:
     medians = []
     for name, draws in _own_values(fit):
         columns[name] = own_centres(draws)
-        medians += [name] * has_long_tail(draws)
+        if has_long_tail(draws):
+            medians.append(name)
         if is_sampled(fit):
             columns[f"{name}_lower"], columns[f"{name}_upper"] = _interval(draws)
     if not is_sampled(fit):
