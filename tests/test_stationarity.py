@@ -1,5 +1,7 @@
 """Unseen outcomes are estimated only where the data show that payoffs do not change."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,10 +95,20 @@ def test_real_changing_tasks_are_refused(name, real_data):
 @pytest.mark.slow
 def test_how_often_simulated_tasks_are_refused():
     seeds = range(100)
-    assert refusals(lambda seed: steady(6, 200), seeds) <= 12
-    assert refusals(lambda seed: steady(30, 80), seeds) <= 5
+    tasks = {
+        "steady": lambda size, seed: steady(*size),
+        "counterbalanced": lambda size, seed: counterbalanced(*size),
+        "own walks": lambda size, seed: walk(*size, seed, shared=False),
+        "one walk": lambda size, seed: walk(*size, seed, shared=True),
+    }
+    long, wide = (
+        {name: refusals(partial(make, size), seeds) for name, make in tasks.items()}
+        for size in [(6, 200), (30, 80)]
+    )
+    print(long, wide)
+    assert long["steady"] <= 12 and wide["steady"] <= 5
     assert refusals(lambda seed: counterbalanced(40, 200), range(10)) <= 2
     assert refusals(lambda seed: reversal(1, 80), seeds) == 100
-    assert refusals(lambda seed: walk(6, 200, seed, shared=False), seeds) >= 95
+    assert long["own walks"] >= 95
     # One shared walk may hardly move.
-    assert refusals(lambda seed: walk(6, 200, seed, shared=True), seeds) >= 85
+    assert long["one walk"] >= 85
