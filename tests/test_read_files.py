@@ -392,3 +392,9 @@ def test_the_notes_of_a_subset_say_that_their_counts_are_of_the_whole():
     part = zoo.read(whole.query("participant == 1"))
     assert part.attrs["notes"][-1] == "The notes so far are of 60 rows, which then became 30."
     assert zoo.read(part).attrs == part.attrs
+
+
+def test_tables_that_were_read_alike_keep_their_notes_when_joined():
+    raw = pd.DataFrame({"participant": np.repeat([1, 2], [20, 30]), "choice": ["a", "b"] * 25})
+    parts = [zoo.read(own, upper="b") for _, own in raw.groupby("participant")]
+    assert zoo.read(pd.concat(parts)).attrs == parts[0].attrs != {}

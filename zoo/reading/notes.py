@@ -1,6 +1,7 @@
 """The record of what reading did to a table."""
 
 import logging
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -15,6 +16,10 @@ class Notes:
 
     def __init__(self, earlier: Iterable[str] = ()) -> None:
         self.sentences = list(earlier)
+
+    @property
+    def has_counts(self) -> bool:
+        return any(re.search(r"\b\d+ [A-Za-z]", each) for each in self.sentences)
 
     def add(self, sentence: str) -> bool:
         """Record something that the user asked for, or that cannot matter. Says if it is new."""

@@ -128,8 +128,9 @@ def read(
 
     applied |= {f"column {ours}": theirs for ours, theirs in pending.items()}
     table.attrs = {**attrs, "notes": notes.sentences}
-    if any(character.isdigit() for character in "".join(notes.sentences)):
-        table.attrs["noted_rows"] = len(table)  # pandas hands the notes on to any subset
+    # pandas hands the notes on to any subset, but `concat` keeps only attributes that are equal.
+    if notes.has_counts:
+        table.attrs["noted_rows"] = len(table)
     if applied:
         table.attrs["read_options"] = applied
     return table
