@@ -12,6 +12,7 @@ from zoo.inference.modes import starting_points
 from zoo.inference.stored import problem_of
 
 STARTS = 10
+UNITS = {"outcome_scale": 100, "initial_value": 50}  # as `loss` has them
 
 
 def loss(point, choices, hits, outcomes):
@@ -32,17 +33,16 @@ def run():
     data = zoo.datasets.load("reaching_bandit")
     for name in ("zoo, first call", "zoo"):
         began = time.perf_counter()
-        fit = zoo.fit("gating", data, method="mle", starts=STARTS, seed=1)
+        fit = zoo.fit("gating", data, method="mle", starts=STARTS, seed=1, **UNITS)
         yield {"who": name, "seconds": time.perf_counter() - began}
     problem, ours = problem_of(fit), zoo.estimates(fit).log_likelihood
     starts = starting_points(problem, STARTS, np.random.default_rng(1))
     bounds = problem.structure.coefficients[["lower", "upper"]].to_numpy()
-    columns = np.stack([data.choice, data.hit, data.outcome / data.outcome.max()]).reshape(
-        3, 60, -1
-    )
+    columns = np.stack([data.choice, data.hit, data.outcome / 100]).reshape(3, 60, -1)
 
     compiled = numba.njit(loss)
-    compiled(starts[0, 0], *columns[:, 0])
+    theirs = compiled(fit["optimum"]["estimate"].values[0], *columns[:, 0])
+    np.testing.assert_allclose(-theirs, ours.iloc[0])
     for name, function, convert in (
         ("Python", loss, np.ndarray.tolist),
         ("Numba", compiled, np.array),
