@@ -121,7 +121,7 @@ def test_the_context_value_starts_among_outcomes_that_lie_far_from_zero():
     ("model", "start"),
     [
         ("td", "value was 20 in the outcomes' units."),
-        ("relative", "value was 0 in the outcomes' units; context_value was 0 in"),
+        ("relative", "value and context_value were 0 in the outcomes' units."),
         (
             "probability",
             "magnitude was 20 in the outcomes' units; so each option's value was 10.",

@@ -38,7 +38,7 @@ def stickiness(name: str) -> Parameter:
     )
 
 
-ALPHA = rate("alpha", "the chosen option")
+ALPHA = rate("alpha", "the option taken")
 ALPHA_GOOD = rate("alpha_good", "positive prediction errors")
 ALPHA_BAD = rate("alpha_bad", "negative ones")
 BONUS = Prior(0, 0.3, spread=0.2, effect_sd=0.2, effect_spread=0.1)

@@ -25,6 +25,7 @@ LABELS = {
     "How far an easy choice lowers the threshold": "Conflict on threshold",
     "How far the cue's value adds to the go": "Pavlovian bias",
     "How fast the norm adapts": "Learning rate",
+    "Learning rate": "Learning rate",
     "Learning rate for gains": "Learning rate, gains",
     "Learning rate for hits": "Learning rate, hits",
     "Learning rate for losses": "Learning rate, losses",
@@ -33,9 +34,11 @@ LABELS = {
     "Learning rate for news against the choice made": "Learning rate, disconfirming",
     "Learning rate for news that favours the choice made": "Learning rate, confirming",
     "Learning rate for positive prediction errors": "Learning rate, positive errors",
+    "Learning rate for the chosen deck": "Learning rate",
     "Learning rate for the chosen option": "Learning rate, chosen",
     "Learning rate for the context value": "Learning rate, context",
     "Learning rate for the hit probability": "Learning rate, probability",
+    "Learning rate for the option taken": "Learning rate",
     "Learning rate for the payoff of a hit": "Learning rate, payoff",
     "Learning rate for the unchosen option": "Learning rate, unchosen",
     "Non-decision time": "Non-decision time",
@@ -116,8 +119,7 @@ class Words:
         meaning = self.parameters[name].meaning if name in self.parameters else ""
         is_ours = any((name, meaning) == (each.name, each.meaning) for each in built_in())
         plain = meaning if 0 < len(meaning) <= _SHORT_MEANING and not is_ours else readable(name)
-        is_the_rate = is_ours and name == "alpha" and meaning.startswith("Learning rate")
-        words = "Learning rate" if is_the_rate else LABELS.get(meaning, plain)
+        words = LABELS.get(meaning, plain)
         return f"{words}: {term}" if term else words
 
     def unit(self, name: str) -> str:
