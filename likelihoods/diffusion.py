@@ -25,7 +25,7 @@ class Diffusion(NamedTuple):
     @classmethod
     def scaled(
         cls, drift: Any, threshold: Any, bias: Any, variability: Any, width: Any, collapse: Any
-    ) -> "Diffusion":
+    ) -> Diffusion:
         drift, threshold, collapse = map(as_double, (drift, threshold, collapse))
         if not equals(collapse, 0):
             collapse = collapse * threshold**2
@@ -34,7 +34,7 @@ class Diffusion(NamedTuple):
             variance = collapse + (threshold * variability) ** 2
         return cls(drift * threshold, as_double(bias), as_double(width), variance, collapse)
 
-    def facing(self, upper: Any) -> "Diffusion":
+    def facing(self, upper: Any) -> Diffusion:
         """Mirrored where `upper` holds, so that the boundary in question is the one at 0."""
         drift = pt.switch(upper, -self.drift, self.drift)
         if equals(self.bias, 0.5):

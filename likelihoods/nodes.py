@@ -105,7 +105,7 @@ class _Gaussian(NamedTuple):
     variance: Tensor
 
     @classmethod
-    def at(cls, process: Diffusion, time: Tensor) -> "_Gaussian":
+    def at(cls, process: Diffusion, time: Tensor) -> _Gaussian:
         remaining = 1 / (1 + process.collapse * time)
         centre = -process.drift_from(0.0) * time * remaining
         return cls(centre, time * (1 + process.variance * time) * remaining**2)

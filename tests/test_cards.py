@@ -109,6 +109,15 @@ def test_a_matrix_can_be_the_state_and_a_start_can_read_the_first_trial():
     )
 
 
+def test_a_rules_annotations_need_not_be_defined():
+    def values(state: Unimported, p):  # noqa: F821
+        return state.value
+
+    card, data = learner(TD.step, values=values), ragged()
+    given = {"alpha": 0.4, "inverse_temperature": 3}
+    np.testing.assert_allclose(log_likelihood(card, data, given), log_likelihood("td", data, given))
+
+
 def test_a_parameter_keeps_to_its_own_range_and_start():
     seen = []
     bounded = zoo.Parameter(

@@ -86,9 +86,12 @@ def test_a_changed_cell_or_function_is_another_job(tmp_path):
 
 
 RULES = """
+import abc
 import sums
 
-class Scaled:
+class Scaled(abc.ABC):
+    label: str = "scaled"
+
     def __call__(self, x):
         return {method} * x
 

@@ -35,7 +35,7 @@ class JobFolder:
             try:
                 with zipfile.ZipFile(self._file(name, "zip")) as archive:
                     made_by, result = archive.read("call").decode(), archive.read("result.npz")
-            except (FileNotFoundError, zipfile.BadZipFile):  # A damaged result is made again.
+            except FileNotFoundError, zipfile.BadZipFile:  # A damaged result is made again.
                 continue
             if made_by != call:
                 raise ValueError(
@@ -143,6 +143,8 @@ def _is_users(module: str | None) -> bool:
 
 def _is_written(name: str, member: Any) -> bool:
     """Whether a class's member is a method or a constant, and not Python's bookkeeping."""
+    if name == "__annotate_func__":  # made by Python, and holds all of that bookkeeping
+        return False
     return isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
 
 

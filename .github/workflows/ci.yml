@@ -23,20 +23,15 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { os: macos-latest, python: "3.13" }
-          - { os: windows-latest, python: "3.13" }
-          # The newest for which every dependency has wheels.
-          - { os: ubuntu-latest, python: "3.14" }
+        os: [macos-latest, windows-latest, ubuntu-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
-    env:
-      UV_PYTHON: ${{ matrix.python }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          # The newest Python for which every dependency has wheels.
+          python-version-file: .python-version
       - run: pip install uv
       - run: bash .ci/short
         shell: bash

@@ -73,7 +73,7 @@ def save_table(table: pd.DataFrame, path: Path) -> None:
     say(f"wrote {path}")
 
 
-def save_plot(figure: "Figure", path: Path) -> None:
+def save_plot(figure: Figure, path: Path) -> None:
     content = io.BytesIO()
     figure.savefig(content, format=path.suffix[1:].lower(), dpi=200)
     storage.write_whole(content.getbuffer(), path)

@@ -30,7 +30,7 @@ def _load_or_forget(entry: Any, key: Any) -> Any:
 def _save_or_forget(entry: Any, key: Any, data: Any) -> None:
     try:
         _save(entry, key, data)
-    except (OSError, EOFError, UnpicklingError):
+    except OSError, EOFError, UnpicklingError:
         # The index is written first, and could now point to a file of older code.
         _forget(entry)
 

@@ -89,7 +89,7 @@ class Scanned(ABC):
         coefficients = _view(addresses[0], (people, len(recurrence.coefficients)))
         constants = _view(addresses[3], (count, len(recurrence.constants), lanes))
         rows = _view(addresses[4], (steps, len(recurrence.row), lanes))
-        results = list(map(_view, addresses[5:], self._result_shapes(people, steps)))
+        results = list(map(_view, addresses[5:], self._result_shapes(people, steps), strict=True))
         try:
             self(count, coefficients, owner, offsets, constants, rows, *results)
         except BaseException:

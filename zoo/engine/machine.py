@@ -68,7 +68,7 @@ class Routine:
                 total = self.builder.fadd(self.builder.load(place, typ=DOUBLE), item)
                 self.builder.store(total, place)
 
-    def finish(self) -> "Compiled":
+    def finish(self) -> Compiled:
         self.builder.ret_void()
         return Compiled(str(self.module), len(self.arrays))
 

@@ -1,7 +1,5 @@
 """One value for each lane of a block, as an LLVM vector that takes Python's operators."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import wraps
 from typing import Any

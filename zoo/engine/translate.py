@@ -176,7 +176,7 @@ def _by_halves(builder: Any, op: Any, inputs: list[Any]) -> list[Any]:
         halves.append(_if_needed(builder, op, narrow))
     builder.lanes *= 2
     join = np.frompyfunc(lambda x, y: x.like(builder.lanes_of(x.value, y.value, whole)), 2, 1)
-    return list(map(join, *halves))
+    return list(map(join, *halves, strict=True))
 
 
 def _inline(builder: Any, op: Any, inputs: list[Any]) -> list[np.ndarray]:

@@ -19,7 +19,9 @@ def priors_of(problem: Problem, method: str) -> tuple[str, pd.DataFrame]:
     structure = problem.structure
     if method == "map":
         mean, sd = own_prior(problem)
-        frame = structure.coefficients[_KEYS].assign(prior=list(map(normal_text, mean[0], sd[0])))
+        frame = structure.coefficients[_KEYS].assign(
+            prior=list(map(normal_text, mean[0], sd[0], strict=True))
+        )
     else:
         frame = _by_level(structure)
         if not np.allclose(structure.uncentre, np.eye(len(structure.effects))):
@@ -41,7 +43,7 @@ def link_name(parameter: Parameter) -> str:
 def _by_level(structure: Structure) -> pd.DataFrame:
     effects, coefficients = structure.effects, structure.coefficients
     population = effects[_KEYS].copy()
-    population["population"] = list(map(normal_text, effects["mean"], effects["sd"]))
+    population["population"] = list(map(normal_text, effects["mean"], effects["sd"], strict=True))
     population["SD of experiments"] = effects["experiment_spread"].map(_half_normal)
     own = coefficients[_KEYS].copy()
     own["SD of participants"] = coefficients["spread"].map(_half_normal)

@@ -85,7 +85,7 @@ def labelled(blocks: list[Block]) -> list[Column]:
             contrasts = [""] * len(labels)
         if held := _held(parts, blocks):
             contrasts = [f"{each}, at {held}".removeprefix(", ") for each in contrasts]
-        columns += map(Column, labels, contrasts, np.ascontiguousarray(values.T))
+        columns += map(Column, labels, contrasts, np.ascontiguousarray(values.T), strict=True)
     at = ", ".join(f"{name} = {level}" for name, level in references.items() if level is not None)
     if at and columns[0].term == "Intercept":
         columns[0] = Column("Intercept", f"at {at}", columns[0].values)

@@ -33,7 +33,7 @@ class Arranged(NamedTuple):
         return {f"participant_{name}": each for name, each in self._asdict().items()}
 
     @classmethod
-    def among(cls, inputs: Mapping[str, Any]) -> "Arranged":
+    def among(cls, inputs: Mapping[str, Any]) -> Arranged:
         return cls(*(inputs[f"participant_{name}"] for name in cls._fields))
 
 

@@ -50,12 +50,12 @@ class Normal(NamedTuple):
         root = np.eye(self.sd.shape[-1]) if self.root is None else self.root[..., None, :, :]
         return self.sd[..., None] * (root @ root.mT) * self.sd[..., None, :]
 
-    def of(self, members: np.ndarray) -> "Normal":
+    def of(self, members: np.ndarray) -> Normal:
         """For some members, by index."""
         sd = self.sd if self.sd.shape[-2] == 1 else self.sd[..., members, :]
         return self._replace(mean=self.mean[..., members, :], sd=sd)
 
-    def for_samples(self) -> "Normal":
+    def for_samples(self) -> Normal:
         """With an axis before the terms, for several values of each member."""
         root = None if self.root is None else self.root[..., None, :, :]
         return Normal(self.mean[..., None, :], self.sd[..., None, :], root)
@@ -70,7 +70,7 @@ class Normal(NamedTuple):
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         return self.at(rng.standard_normal(np.broadcast(self.mean, self.sd).shape))
 
-    def given(self, evidence: Evidence, xp: Any = np) -> "Normal":
+    def given(self, evidence: Evidence, xp: Any = np) -> Normal:
         """The posterior. This and the methods below take the terms as independent."""
         precision = 1 / self.sd**2
         variance = 1 / (evidence.precision + precision)
@@ -87,7 +87,7 @@ class Normal(NamedTuple):
         damping = 1 + evidence.precision * self.sd**2
         return Evidence(evidence.precision / damping, evidence.shift / damping)
 
-    def refitted(self, mode: np.ndarray, variance: np.ndarray) -> "Normal":
+    def refitted(self, mode: np.ndarray, variance: np.ndarray) -> Normal:
         """With the SDs that members' posteriors suggest. The present SDs count as one member."""
         scatter = ((mode - self.mean) ** 2 + variance).sum(0)
         sd = np.sqrt((scatter + self.sd**2) / (len(mode) + 1))

@@ -1,5 +1,6 @@
 """What a rule is: the options' values on a trial, and how a trial changes what is known."""
 
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from inspect import signature
@@ -139,7 +140,9 @@ class Rule:
 
     def values_on(self, state: Any, p: Any, trial: Trial) -> Any:
         """A third argument with a default, as in `lambda state, p, k=2`, is not the trial."""
-        further = list(signature(self.values).parameters.values())[2:3]
+        # The user's annotations may name what they import only for a type checker.
+        arguments = signature(self.values, annotation_format=Format.FORWARDREF).parameters
+        further = list(arguments.values())[2:3]
         if any(each.default is each.empty or each.name == "trial" for each in further):
             return self.values(state, p, trial)
         return self.values(state, p)

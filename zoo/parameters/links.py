@@ -16,7 +16,7 @@ class Link(NamedTuple):
     natural_range: tuple[float, float]
     search_range: tuple[float, float]  # on the link scale, for maximum likelihood
 
-    def onto(self, low: float, high: float) -> "Link":
+    def onto(self, low: float, high: float) -> Link:
         """The same link, moved and stretched to cover another range."""
         if (low, high) == self.natural_range:
             return self

@@ -48,7 +48,7 @@ class Prior:
         ):
             raise ValueError(f"A prior needs finite means and positive widths: {self}.")
 
-    def updated(self, change: Any) -> "Prior":
+    def updated(self, change: Any) -> Prior:
         """With a user's change: a `Prior`, a (mean, sd) pair, or a dict of some fields."""
         names = [each.name for each in fields(self)]
         if isinstance(change, Prior):

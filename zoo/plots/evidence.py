@@ -86,7 +86,7 @@ def bayes_factors(tested: xr.DataTree | pd.DataFrame) -> Figure:
         axes.set_xscale("symlog", linthresh=_LINEAR)
     beside = axes.secondary_yaxis("right")
     bounds = shown["note"] == LOWER_BOUND if "note" in shown else [False] * len(shown)
-    beside.set_yticks(range(len(shown)), list(map(_odds, shown["log_bf"], bounds)))
+    beside.set_yticks(range(len(shown)), list(map(_odds, shown["log_bf"], bounds, strict=True)))
     beside.tick_params(length=0, labelsize=style.FONT_SIZE - 1)
     beside.spines["right"].set_visible(False)
     meaning = "Above 0 favours the row. Shaded: odds within 3 to 1. Bars: 2 numerical errors."

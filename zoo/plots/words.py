@@ -106,7 +106,7 @@ class Words:
     parameters: Mapping[str, Parameter]
 
     @classmethod
-    def of(cls, fit: xr.DataTree) -> "Words":
+    def of(cls, fit: xr.DataTree) -> Words:
         try:
             problem = uncompiled_problem(fit)
         except ValueError:  # an ANOVA, or a card that is not registered

@@ -114,12 +114,12 @@ class Problem:
             for name, start in starts.items()
         }
 
-    def scoring(self, mask: np.ndarray) -> "Problem":
+    def scoring(self, mask: np.ndarray) -> Problem:
         """With only these rows scored. The others still teach."""
         weight = self.columns["weight"] & mask[self.setup.decisions.row]
         return replace(self, columns=self.columns | {"weight": weight})
 
-    def on_choices(self) -> "Problem":
+    def on_choices(self) -> Problem:
         """Scoring the choices of the answered trials, and nothing else."""
         response = self.response.on_choices()
         if response is self.response:

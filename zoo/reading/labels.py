@@ -24,7 +24,7 @@ def distinct(column: pd.Series) -> list[object]:
         return []
     try:
         found = pd.Series(column.unique()).dropna()
-    except (TypeError, NotImplementedError):  # Cells that hold lists are no labels.
+    except TypeError, NotImplementedError:  # Cells that hold lists are no labels.
         return []
     too_many = len(found) > _MOST_LEVELS and not names.standard(str(column.name))
     return [] if too_many else found.tolist()

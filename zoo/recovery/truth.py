@@ -31,7 +31,7 @@ class Truth:
         values: Mapping[str, float],
         spreads: Mapping[str, Any],
         correlations: Mapping[tuple[str, str], float],
-    ) -> "Truth":
+    ) -> Truth:
         """With the user's, in which a parameter's name stands for its intercept."""
         named = {each.name: each for each in parameters}
         effects = {

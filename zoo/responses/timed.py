@@ -114,10 +114,10 @@ class Timed(Response):
         """The shortest RT that the table could hold. The longest is each trial's `deadline`."""
         return 0.0 if self.rt_range is None else self.rt_range[0]
 
-    def on_choices(self) -> "Timed":
+    def on_choices(self) -> Timed:
         return replace(self, choices_only=True)
 
-    def by_choice(self) -> "Timed":
+    def by_choice(self) -> Timed:
         done = isinstance(self.process, ByChoice)
         return self if done else replace(self, process=ByChoice(self.process))
 

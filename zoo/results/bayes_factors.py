@@ -32,7 +32,7 @@ def bayes_factors(fit: xr.DataTree) -> pd.DataFrame:
     structure, draws = problem.structure, hierarchy_draws(fit)
     prior, tested = effect_priors(structure), testable(problem)
     table = untested(len(tested), NOT_AN_EFFECT).assign(
-        prior=list(map(normal_text, prior.mean, prior.sd))
+        prior=list(map(normal_text, prior.mean, prior.sd, strict=True))
     )
     if not tested.any():
         return table

@@ -30,7 +30,7 @@ def differences(
     strata = list(cells.groupby(list(by), observed=True)) if by else [((), cells)]
     for name in compared:
         for levels, stratum in strata:
-            given = ", ".join(map(level_label, by, levels))
+            given = ", ".join(map(level_label, by, levels, strict=True))
             others = map(tuple, stratum.drop(columns=name).to_numpy())
             place = dict(zip(zip(stratum[name], others, strict=True), stratum.index, strict=True))
             for first, second in combinations(cells[name].cat.categories, 2):

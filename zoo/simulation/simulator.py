@@ -49,7 +49,7 @@ class _Agents(NamedTuple):
     number: np.ndarray  # one for each stream of each replication
     episode: np.ndarray  # likewise, for the task's state
 
-    def among(self, mask: np.ndarray) -> "_Agents":
+    def among(self, mask: np.ndarray) -> _Agents:
         return _Agents(*(each[mask] for each in self))
 
 

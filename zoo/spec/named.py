@@ -65,7 +65,7 @@ def blamed(part: str, usage: str) -> Iterator[None]:
     """Turn whatever a user's function raises into a message that names it and says how it goes."""
     try:
         yield
-    except (DataError, MemoryError):
+    except DataError, MemoryError:
         raise
     except Exception as error:
         cause = str(error).rstrip(".")

@@ -52,7 +52,7 @@ class Misfit(Enum):
 class Observations:
     """A table's behaviour, as one response scores it. Arrays have an entry for each decision."""
 
-    response: "Response"  # as it applies to this table
+    response: Response  # as it applies to this table
     columns: dict[str, np.ndarray]  # what `logp` and `draw` read, with no empty cell
     answered: np.ndarray
     scored: np.ndarray
@@ -107,13 +107,13 @@ class Response:
         """What is scored, in words. Scores are on one scale only if this is the same."""
         return " and ".join("choices" if name == "choice" else name for name in self.observed)
 
-    def on_choices(self) -> "Response":
+    def on_choices(self) -> Response:
         """The response that scores the choice alone."""
         if tuple(self.observed) != ("choice",):
             raise ValueError(f"A model of {self.measure} gives no probability of a choice alone.")
         return self
 
-    def by_choice(self) -> "Response":
+    def by_choice(self) -> Response:
         """The response for parameters that depend on the value of the option chosen."""
         raise ValueError(
             "value_chosen is not known until the response, so this response's parameters cannot "

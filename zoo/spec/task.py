@@ -71,7 +71,7 @@ class Task:
         """For a bandit's table without `payoff_k` columns: those columns, and their source."""
         return None
 
-    def arranged(self, table: pd.DataFrame) -> tuple["Task", list[str]]:
+    def arranged(self, table: pd.DataFrame) -> tuple[Task, list[str]]:
         """The task that plays as in this table, and notes on what that assumes."""
         return self, []
 

@@ -27,7 +27,7 @@ class Decisions:
         return np.flatnonzero(np.diff(self.row, prepend=-1))
 
     @cached_property
-    def firsts(self) -> "Decisions":
+    def firsts(self) -> Decisions:
         """Those decisions alone, so one for each row."""
         if self.one_a_row:
             return self

@@ -147,7 +147,7 @@ class _Recorded(Task):
     last: np.ndarray
 
     @classmethod
-    def of(cls, table: pd.DataFrame, cards: pd.DataFrame) -> "_Recorded":
+    def of(cls, table: pd.DataFrame, cards: pd.DataFrame) -> _Recorded:
         people, history = people_of(table), choices_in_order(table).sort_index()
         experiment = people.experiment[people.owner]
         shape = len(_WINS), history["position"].max() + 1

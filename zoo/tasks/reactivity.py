@@ -167,7 +167,7 @@ class _Trials:
 
     def _comparisons(
         self, now: np.ndarray, following: np.ndarray, kind: np.ndarray
-    ) -> Iterator[tuple[str, "_Comparison"]]:
+    ) -> Iterator[tuple[str, _Comparison]]:
         for name, event in self.events:
             usable = ~np.isnan(event[now]) & ~self.scripted[following]
             if usable.any():

@@ -30,7 +30,7 @@ class Sweeper:
         self.people, self.width = self.inputs["blank_coefficients"].shape
         self.shared = len(tuning.root)  # the participants' scores come last in a point
 
-    def under(self, tuning: Tuning) -> "Sweeper":
+    def under(self, tuning: Tuning) -> Sweeper:
         return Sweeper(self.problem, self.target, tuning)
 
     def results(self, point: np.ndarray) -> population.Results:

@@ -20,7 +20,7 @@ class Frame(NamedTuple):
     precision: np.ndarray
     shift: np.ndarray
 
-    def of(self, people: np.ndarray) -> "Frame":
+    def of(self, people: np.ndarray) -> Frame:
         return Frame(*(each.take(people, -1) for each in self))
 
 
