@@ -105,6 +105,18 @@ def test_a_second_peak_is_found_from_the_first():
     assert (gap[found] == 2).all() and len(found) >= 27
 
 
+@pytest.mark.parametrize(
+    ("gap", "depth", "matters"),
+    [(1.5, 8, True), (1.1, 4, False), (2.2, 10, True), (2.2, 14, False)],
+    ids=["a low shelf", "a high one", "a low peak", "a negligible one"],
+)
+def test_a_second_top_matters_by_its_depth(gap, depth, matters):
+    gap, share, rng = np.full(60, gap), np.exp(-depth), np.random.default_rng(0)
+    density, hot = (peaks(gap, power, share) for power in (1.0, HOT))
+    found = with_several_peaks(density, hot, -gap[None], np.full(60, 0.9), rng)
+    assert len(found) > 25 if matters else len(found) == 0  # one search is not sure to find it
+
+
 def test_the_curvature_of_a_quadratic_is_found_from_any_points():
     rng = np.random.default_rng(0)
     root, points = rng.normal(size=(3, 3)), rng.exponential(size=(2, 10, 3))

@@ -96,6 +96,13 @@ def test_someone_who_turns_out_slow_is_tempered_from_then_on(monkeypatch):
     assert record.recorded(short(draws=250, chains=4), "run")["tempered"] == [3]
 
 
+@pytest.mark.parametrize(("first", "tempered"), [([0], [1, 3, 5]), ([], [])])
+def test_only_data_that_show_a_peak_are_searched_again(monkeypatch, first, tempered):
+    searches = [np.array([4]), np.array([0, 2]), np.array(first, int)]
+    monkeypatch.setattr(warming, "with_several_peaks", lambda *_: searches.pop())
+    assert record.recorded(short(), "run")["tempered"] == tempered
+
+
 def test_a_checkpoint_that_cannot_be_written_is_not_passed_over(tmp_path):
     with pytest.warns(UserWarning, match="No checkpoint is written"):
         short(data=DATA.query("participant == 1"), method="auto", checkpoint=tmp_path / "run")

@@ -1,4 +1,4 @@
-"""Find the participants whose posteriors have more than one peak."""
+"""Find the participants whose posteriors have more than one peak, or a low shelf."""
 
 import numpy as np
 
@@ -8,10 +8,13 @@ from zoo.inference.sweeps.participants import Conditional, scores_at, values_at
 
 HOT, _STARTS, _MOVES = 0.15, 12, 5
 _PACE = Pace(leaps=3, friction=1.0)
-_NEGLIGIBLE = 7.0  # a peak this far below the highest, in log density
-_VALLEY = 1.0  # shallower ones are crossed unaided
+# Depths below the highest top, in log density. A wide top 9.5 below can hold 3% of the posterior.
+_NEGLIGIBLE = 12.0
+_SHELF = 6.0  # chains seldom go this far down unaided, even with no valley in the way
+_VALLEY = 1.0  # below the lower top; shallower ones are crossed unaided
 
 
+@np.errstate(all="ignore")
 def with_several_peaks(
     density: Conditional,
     hot: Conditional,
@@ -19,7 +22,7 @@ def with_several_peaks(
     steps: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Climb from where a flattened likelihood wanders, and look for valleys between the tops.
+    """Climb from where a flattened likelihood wanders, and look for tops that are hard to reach.
 
     Chains can all miss a peak, so their agreement would not show that there is only one.
     """
@@ -45,4 +48,6 @@ def with_several_peaks(
         objective(tops.point + share * (tops.point[best] - tops.point), rivals)[0]
         for share in (0.25, 0.5, 0.75)
     ]
-    return np.flatnonzero((rivals & (np.min(between, 0) < tops.value - _VALLEY)).any(0))
+    apart = np.min(between, 0) < tops.value - _VALLEY
+    shelf = tops.converged & (tops.value < tops.value[best] - _SHELF)
+    return np.flatnonzero((rivals & (apart | shelf)).any(0))

@@ -77,7 +77,7 @@ class _Runner:
             if run.rounds < len(windows):
                 warming.learn(run, sweeper, histories)
             if run.rounds == len(windows) - 1:
-                warming.temper_peaked(run, self._sweeper(), rng)
+                warming.temper_peaked(run, self._sweeper(), rng, self.rounds.pool)
             self.checkpoint.save(run)
 
     def draw(self) -> None:

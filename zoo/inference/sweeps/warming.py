@@ -1,6 +1,8 @@
 """Where chains start, and how a run is tuned again from its sweeps so far."""
 
+from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +24,7 @@ _WINDOWS = (0.1, 0.2, 0.4, 0.75, 1)  # where each ends, as a share of warm-up
 _FIRST_STEP = 0.3
 _HALVINGS = 20
 _HOPELESS_RHAT = 1.5
+_MORE_SEARCHES = 2
 _MOST_LESSONS = 300  # draws a chain to learn from
 
 
@@ -87,9 +90,13 @@ def learn(run: Run, sweeper: Sweeper, histories: list[History]) -> None:
         position.point = retuned.with_scores(position.point, scores)
 
 
-def temper_peaked(run: Run, sweeper: Sweeper, rng: np.random.Generator) -> None:
+def temper_peaked(run: Run, sweeper: Sweeper, rng: np.random.Generator, pool: Executor) -> None:
+    """One search can miss a peak, so data that have shown any are searched again."""
     values, steps = sweeper.values(run.positions[0].point), run.tuning.steps[1:]
-    peaked = with_several_peaks(sweeper.heated(1.0), sweeper.heated(HOT), values, steps, rng)
+    search = partial(with_several_peaks, sweeper.heated(1.0), sweeper.heated(HOT), values, steps)
+    peaked = search(rng)
+    if len(peaked):
+        peaked = np.concatenate([peaked, *pool.map(search, rng.spawn(_MORE_SEARCHES))])
     temper(run, sweeper, peaked)
 
 
