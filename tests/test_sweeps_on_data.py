@@ -24,31 +24,44 @@ def require_agreement(ours, theirs):
         assert scores.abs().max() < 4 and (scores**2).mean() < 2
 
 
-def pooled(*arguments, seeds, **options):
-    fits = [zoo.fit(*arguments, seed=seed, progress=False, **options) for seed in seeds]
+def fits_of(*arguments, seeds, **options):
+    return [zoo.fit(*arguments, seed=seed, progress=False, **options) for seed in seeds]
+
+
+def pooled(fits):
     chains = xr.concat([each.posterior.to_dataset() for each in fits], "chain")
     return xr.DataTree.from_dict({"posterior": chains.assign_coords(chain=range(4 * len(fits)))})
+
+
+def require_equal_shares(name, events):
+    shares, errors = [x.mean().item() for x in events], [az.mcse(x.values * 1.0) for x in events]
+    print(f"the {name}'s share:", shares, errors)
+    assert abs(shares[0] - shares[1]) < 3 * np.hypot(*errors)
 
 
 @pytest.mark.parametrize(("options", "seeds"), [({}, range(1, 7)), ({"correlate": True}, [1])])
 def test_a_softmax_model_agrees_with_nuts(fontanesi, options, seeds):
     data, how = fontanesi.query("experiment <= 2"), {"seeds": seeds, **options}
-    ours = pooled("td", data, method="sweeps", draws=3000, **how)
-    theirs = pooled("td", data, method="nuts", draws=4000, target_accept=0.95, **how)
-    require_agreement(ours, theirs)
+    ours = fits_of("td", data, method="sweeps", draws=3000, **how)
+    theirs = fits_of("td", data, method="nuts", draws=4000, target_accept=0.95, **how)
+    require_agreement(pooled(ours), pooled(theirs))
 
 
 @long_nuts
-def test_the_rlddm_and_a_participants_two_peaks_agree_with_nuts(fontanesi):
-    data, how = fontanesi.query("experiment == 4"), {"seed": 1, "progress": False}
-    ours = zoo.fit("rlddm", data, draws=2500, **how)
-    assert ours.attrs["method"] == "sweeps" and zoo.diagnose(ours).ok
-    theirs = zoo.fit("rlddm", data, method="nuts", draws=12_000, **how)
-    require_agreement(ours, theirs)
+def test_the_rlddm_and_its_participants_second_tops_agree_with_nuts(fontanesi):
+    data = fontanesi.query("experiment == 4")
+    runs = fits_of("rlddm", data, draws=2500, seeds=range(1, 5))
+    assert all(each.attrs["method"] == "sweeps" and zoo.diagnose(each).ok for each in runs)
+    fits = pooled(runs), *fits_of("rlddm", data, method="nuts", draws=12_000, seeds=[1])
+    require_agreement(*fits)
 
     # The peaks of the non-decision time lie at 0.55 s and 0.62 s.
-    own = [each.posterior["ndt"].sel(participant=68) > 0.586 for each in (ours, theirs)]
-    shares, errors = [x.mean().item() for x in own], [az.mcse(x.values * 1.0) for x in own]
-    print("the upper peak's share:", shares, errors)
-    assert abs(shares[0] - shares[1]) < 3 * np.hypot(*errors)
-    assert all(0.02 < share < 0.98 for share in own[0].mean("draw"))
+    upper = [each.posterior["ndt"].sel(participant=68) > 0.586 for each in fits]
+    require_equal_shares("upper peak", upper)
+    assert all(0.02 < share < 0.98 for share in upper[0].mean("draw"))
+
+    # Untempered, a run can give this shelf a quarter of its share.
+    where = {"participant": 76, "varying_term": "ndt_context[Intercept]"}
+    shelf = [each.posterior["participant_value"].sel(where) < -0.02 for each in fits]
+    require_equal_shares("shelf", shelf)
+    assert shelf[0].values.reshape(len(runs), -1).mean(1).min() > shelf[1].mean() / 2
