@@ -8,6 +8,7 @@ import time
 import timeit
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import zoo
 from zoo.inference.guide import guide_for
@@ -33,7 +34,8 @@ def sampler_gradient(model, data, **options):
     arguments = (len(point), *(each.ctypes.data for each in arrays))
     if function(*arguments):
         raise RuntimeError("The log density is not finite at the starting point.")
-    return seconds_per_call(lambda: function(*arguments))
+    with threadpool_limits(1, "blas"):
+        return seconds_per_call(lambda: function(*arguments))
 
 
 def pymc_gradient(model, data, **options):

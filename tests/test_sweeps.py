@@ -6,6 +6,7 @@ import arviz as az
 import numpy as np
 import pytest
 from claims import require_every_number_true
+from threadpoolctl import ThreadpoolController
 
 import zoo
 from zoo import record
@@ -61,6 +62,17 @@ def test_the_draws_do_not_depend_on_the_cores_or_on_a_kill(tmp_path, monkeypatch
     with pytest.raises(ValueError, match="not a checkpoint"):
         short(checkpoint=path)
     assert path.read_text() == "participant,choice"
+
+
+def test_linear_algebra_has_one_thread_while_chains_run(monkeypatch):
+    blas, during = ThreadpoolController().select(user_api="blas"), []
+    if not blas.info():
+        pytest.skip("this BLAS has no setting for its threads")
+    monkeypatch.setattr(warming, "temper_peaked", lambda *_: during.extend(blas.info()))
+    with blas.limit(limits=2):
+        short()
+        assert {each["num_threads"] for each in blas.info()} == {2}
+    assert {each["num_threads"] for each in during} == {1}
 
 
 def test_a_long_run_keeps_few_draws_of_the_same_chains(monkeypatch):

@@ -5,6 +5,7 @@ from math import prod
 
 import numpy as np
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 from zoo.errors import NoCheckpointWarning, warn
 from zoo.hierarchy import draws as hierarchy
@@ -20,6 +21,12 @@ from zoo.record import labels
 
 def sample(problem: Problem, method: str, sampler: Sampler, seed: int) -> tuple[str, Sampled]:
     """The method that was used, and its result."""
+    # The chains have the cores. BLAS's threads would wait for them at every small matrix.
+    with threadpool_limits(1, "blas"):
+        return _sample(problem, method, sampler, seed)
+
+
+def _sample(problem: Problem, method: str, sampler: Sampler, seed: int) -> tuple[str, Sampled]:
     if method != "nuts" and sampler.backend == "numba" and len(problem.structure.varying):
         return "sweeps", _by_sweeps(problem, sampler, seed)
     if method == "sweeps":
